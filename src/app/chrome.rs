@@ -1,0 +1,94 @@
+//! What surrounds every workspace: the rail, the status bar and the drop target.
+
+use eframe::egui::{
+    Align, Align2, Frame, Id, Image, Label, LayerId, Layout, Order, Panel, Role, Sense, Stroke, StrokeKind,
+    TextureHandle, Ui, Vec2, WidgetInfo, vec2,
+};
+
+use super::commands::Command;
+use super::model::Model;
+use super::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, RADIUS, WIDE, palette};
+use super::{icons, widgets};
+use crate::files;
+
+const RAIL_WIDTH: f32 = 72.0;
+const STATUS_HEIGHT: f32 = 28.0;
+
+pub fn rail(ui: &mut Ui, logo: &TextureHandle, commands: &mut Vec<Command>) {
+    let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP, GAP));
+    Panel::left("rail").resizable(false).exact_size(RAIL_WIDTH).frame(frame).show(ui, |ui| {
+        ui.vertical_centered(|ui| {
+            ui.add(Image::new(logo).fit_to_exact_size(Vec2::splat(theme::CONTROL_HEIGHT)).alt_text("Punchline"));
+            ui.add_space(GAP);
+            workspace(ui, icons::SPARKLE, "Create");
+        });
+        ui.with_layout(Layout::bottom_up(Align::Center), |ui| {
+            for command in [Command::OpenSettings, Command::ToggleTheme] {
+                if widgets::command_icon(ui, command, LARGE_CONTROL_HEIGHT, None).clicked() {
+                    commands.push(command);
+                }
+            }
+        });
+    });
+}
+
+fn workspace(ui: &mut Ui, glyph: &str, name: &str) {
+    let colours = palette(ui);
+    let (rect, response) = ui.allocate_exact_size(Vec2::splat(RAIL_WIDTH - WIDE), Sense::hover());
+    response.widget_info(|| WidgetInfo::selected(Role::Tab, true, true, name));
+    let painter = ui.painter();
+    painter.rect_filled(rect, RADIUS, colours.accent_wash);
+    painter.text(
+        rect.center() - vec2(0.0, GAP),
+        Align2::CENTER_CENTER,
+        glyph,
+        theme::filled_icons(theme::LARGE_ICON),
+        colours.accent_ink,
+    );
+    painter.text(
+        rect.center() + vec2(0.0, WIDE - 2.0),
+        Align2::CENTER_CENTER,
+        name,
+        theme::bold(theme::SMALL_TEXT),
+        colours.accent_ink,
+    );
+}
+
+pub fn status_bar(ui: &mut Ui, model: &Model, position: Option<(usize, usize)>) {
+    let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP + HALF, 0.0));
+    Panel::bottom("status").resizable(false).exact_size(STATUS_HEIGHT).frame(frame).show(ui, |ui| {
+        widgets::from_right(ui, |ui| {
+            if let Some((index, count)) = position {
+                ui.label(widgets::hint(ui, format!("Picture {} of {count}", index + 1)));
+            }
+            widgets::from_left(ui, |ui| {
+                let colour = if model.device().is_some() { palette(ui).accent_ink } else { palette(ui).muted };
+                ui.label(widgets::icon(icons::CHIP).color(colour));
+                ui.add(Label::new(widgets::hint(ui, status(model))).truncate());
+            });
+        });
+    });
+}
+
+fn status(model: &Model) -> String {
+    let choice = model.choice();
+    let device = match model.device() {
+        Some(device) => device,
+        None if model.loading().is_some() => "Getting the model ready…",
+        None if model.needs_download() => "Model not downloaded yet",
+        None => "Model not loaded",
+    };
+    format!("{device}   ·   {}   ·   {}", files::name(choice.model().as_ref()), choice.adapter.label())
+}
+
+/// Covers the window while files are held over it.
+pub fn drop_target(ui: &Ui) {
+    if ui.input(|input| input.raw.hovered_files.is_empty()) {
+        return;
+    }
+    let (colours, window) = (palette(ui), ui.ctx().content_rect());
+    let painter = ui.ctx().layer_painter(LayerId::unique(Order::Tooltip, Id::new("drop target")));
+    painter.rect_filled(window, 0, colours.canvas.gamma_multiply(0.88));
+    painter.rect_stroke(window.shrink(WIDE), RADIUS, Stroke::new(2.0, colours.accent_ink), StrokeKind::Inside);
+    painter.text(window.center(), Align2::CENTER_CENTER, "Drop to open", theme::bold(theme::TITLE_TEXT), colours.text);
+}

@@ -1,0 +1,138 @@
+//! Everything that the user can ask for by a button or a key, with its label, tooltip and shortcut.
+
+use eframe::egui::{Context, Event, Key, KeyboardShortcut, Modifiers};
+
+use super::icons;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    OpenFolder,
+    OpenPictures,
+    CloseAllPictures,
+    ClosePicture,
+    PreviousPicture,
+    NextPicture,
+    Write,
+    Cancel,
+    PreviousCaption,
+    NextCaption,
+    CopyCaption,
+    StarCaption,
+    EditCaption,
+    RemoveCaption,
+    UndoRemove,
+    ToggleHeatmap,
+    ZoomIn,
+    ZoomOut,
+    ZoomToFit,
+    ToggleTheme,
+    OpenSettings,
+    DownloadModel,
+}
+
+pub struct Facts {
+    pub label: &'static str,
+    pub icon: &'static str,
+    pub shortcut: Option<KeyboardShortcut>,
+}
+
+impl Command {
+    /// A shortcut with Shift comes before the same one without, which would match it too.
+    pub const ALL: [Self; 22] = [
+        Self::OpenFolder,
+        Self::OpenPictures,
+        Self::CloseAllPictures,
+        Self::ClosePicture,
+        Self::PreviousPicture,
+        Self::NextPicture,
+        Self::Write,
+        Self::Cancel,
+        Self::PreviousCaption,
+        Self::NextCaption,
+        Self::CopyCaption,
+        Self::StarCaption,
+        Self::EditCaption,
+        Self::RemoveCaption,
+        Self::UndoRemove,
+        Self::ToggleHeatmap,
+        Self::ZoomIn,
+        Self::ZoomOut,
+        Self::ZoomToFit,
+        Self::ToggleTheme,
+        Self::OpenSettings,
+        Self::DownloadModel,
+    ];
+
+    pub fn facts(self) -> Facts {
+        let bare = |key| Some(KeyboardShortcut::new(Modifiers::NONE, key));
+        let command = |key| Some(KeyboardShortcut::new(Modifiers::COMMAND, key));
+        let shifted = |key| Some(KeyboardShortcut::new(Modifiers::COMMAND | Modifiers::SHIFT, key));
+        let (label, icon, shortcut) = match self {
+            Self::OpenFolder => ("Open a folder…", icons::FOLDER, shifted(Key::O)),
+            Self::OpenPictures => ("Open pictures…", icons::PICTURE, command(Key::O)),
+            Self::CloseAllPictures => ("Close all pictures", icons::CLOSE, shifted(Key::W)),
+            Self::ClosePicture => ("Close this picture", icons::CLOSE, command(Key::W)),
+            Self::PreviousPicture => ("Previous picture", "", bare(Key::ArrowLeft)),
+            Self::NextPicture => ("Next picture", "", bare(Key::ArrowRight)),
+            Self::Write => ("Write captions", icons::SPARKLE, command(Key::Enter)),
+            Self::Cancel => ("Cancel", icons::CLOSE, bare(Key::Escape)),
+            Self::PreviousCaption => ("Previous caption", "", bare(Key::ArrowUp)),
+            Self::NextCaption => ("Next caption", "", bare(Key::ArrowDown)),
+            Self::CopyCaption => ("Copy", icons::COPY, bare(Key::C)),
+            Self::StarCaption => ("Star", icons::STAR, bare(Key::S)),
+            Self::EditCaption => ("Edit", icons::PENCIL, bare(Key::E)),
+            Self::RemoveCaption => ("Remove", icons::TRASH, bare(Key::Delete)),
+            Self::UndoRemove => ("Undo", "", command(Key::Z)),
+            Self::ToggleHeatmap => ("Heatmap", icons::EYE, bare(Key::H)),
+            Self::ZoomIn => ("Zoom in", icons::PLUS, bare(Key::Plus)),
+            Self::ZoomOut => ("Zoom out", icons::MINUS, bare(Key::Minus)),
+            Self::ZoomToFit => ("Fit to the window", icons::FIT, bare(Key::Num0)),
+            Self::ToggleTheme => ("Switch between light and dark", icons::MOON, None),
+            Self::OpenSettings => ("Settings…", icons::GEAR, command(Key::Comma)),
+            Self::DownloadModel => ("Download the model", icons::DOWNLOAD, None),
+        };
+        Facts { label, icon, shortcut }
+    }
+
+    pub fn tooltip(self, ctx: &Context) -> String {
+        let Facts { label, shortcut, .. } = self.facts();
+        shortcut.map_or_else(|| label.to_owned(), |keys| format!("{label}  ({})", ctx.format_shortcut(&keys)))
+    }
+
+    /// The commands whose keys were pressed. `focus` tells what had the keyboard before this frame.
+    pub fn pressed(ctx: &Context, focus: Focus) -> Vec<Self> {
+        let is_free = |command: Self, keys: &KeyboardShortcut| match focus {
+            Focus::Nothing => true,
+            // Arrows move a slider or the focus itself.
+            Focus::Control => {
+                !matches!(keys.logical_key, Key::ArrowLeft | Key::ArrowRight | Key::ArrowUp | Key::ArrowDown)
+            }
+            Focus::Text => keys.modifiers.command && command != Self::UndoRemove,
+        };
+        ctx.input_mut(|input| {
+            let copied = focus != Focus::Text && input.events.contains(&Event::Copy);
+            let is_pressed = |command: &Self| {
+                command.facts().shortcut.is_some_and(|keys| is_free(*command, &keys) && input.consume_shortcut(&keys))
+            };
+            Self::ALL.into_iter().filter(is_pressed).chain(copied.then_some(Self::CopyCaption)).collect()
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Focus {
+    #[default]
+    Nothing,
+    Control,
+    Text,
+}
+
+impl Focus {
+    pub fn of(ctx: &Context) -> Self {
+        match ctx.memory(|memory| memory.focused()) {
+            None => Self::Nothing,
+            Some(_) if ctx.text_edit_focused() => Self::Text,
+            Some(_) => Self::Control,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The controls for a request, and the button that sends it.
+
+use eframe::egui::{DragValue, Key, Label, Response, Ui, vec2};
+
+use super::Writing;
+use crate::app::commands::Command;
+use crate::app::settings::Settings;
+use crate::app::theme::{CONTROL_HEIGHT, GAP, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
+use crate::app::{Shared, icons, widgets};
+use crate::caption::{MAX_CANDIDATES, MAX_COUNT, quick};
+use crate::dataset::Mode;
+use crate::error::Error;
+use crate::files;
+
+const MODES: [(Mode, &str, &str); 2] = [
+    (Mode::Humour, "Funny", "A joke about what is in the picture."),
+    (Mode::Sarcasm, "Sarcastic", "A hashtag, and a post that says the opposite of what the picture shows."),
+];
+const NUMBER_WIDTH: f32 = 120.0;
+
+#[derive(Default)]
+pub struct Composer {
+    more_options: bool,
+}
+
+impl Composer {
+    pub fn show(&mut self, ui: &mut Ui, has_picture: bool, writing: Option<&Writing>, shared: &mut Shared) {
+        let (settings, width) = (&mut shared.settings, ui.available_width());
+        widgets::segmented(ui, &mut settings.mode, &MODES, vec2(width, CONTROL_HEIGHT));
+        if prompts(ui, settings) {
+            shared.commands.push(Command::Write);
+        }
+        widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+            let meaning = "Low keeps to the likeliest words; high takes risks, and talks more nonsense.";
+            ui.label("Creativity").on_hover_text(meaning);
+            widgets::from_right(ui, |ui| {
+                widgets::disclosure(ui, &mut self.more_options, "More options");
+                ui.add_space(GAP);
+                widgets::slider(ui, &mut settings.creativity, 0.0..=1.0, "Creativity level", ui.available_width())
+                    .on_hover_text(meaning);
+            });
+        });
+        if self.more_options {
+            more_options(ui, settings);
+        }
+        action(ui, has_picture, writing, shared);
+        problem(ui, shared);
+    }
+}
+
+/// Returns whether Enter was pressed in one of the fields.
+fn prompts(ui: &mut Ui, settings: &mut Settings) -> bool {
+    let entered = |ui: &Ui, field: Response| field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+    widgets::row(ui, CONTROL_HEIGHT, |ui| {
+        let mut send = false;
+        if settings.mode == Mode::Sarcasm {
+            let field = widgets::field(
+                ui,
+                &mut settings.hashtag,
+                "Hashtag",
+                "Any hashtag",
+                Some(icons::HASH),
+                0.42 * ui.available_width(),
+            );
+            send = entered(ui, field.on_hover_text("Leave it empty and the model chooses."));
+        }
+        let field = widgets::field(ui, &mut settings.opening, "Start with", "Start with…", None, ui.available_width());
+        entered(ui, field.on_hover_text("Words that every caption begins with.")) || send
+    })
+}
+
+fn more_options(ui: &mut Ui, settings: &mut Settings) {
+    let option = |ui: &mut Ui, name: &str, meaning: &str, control: &mut dyn FnMut(&mut Ui) -> Response| {
+        widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+            let label = ui.label(name).on_hover_text(meaning);
+            widgets::from_right(ui, control).labelled_by(label.id).on_hover_text(meaning);
+        });
+    };
+    let number = |ui: &mut Ui, value: &mut usize, most: usize| {
+        ui.add_sized([NUMBER_WIDTH, SMALL_CONTROL_HEIGHT], DragValue::new(value).range(1..=most).speed(0.1))
+    };
+    option(ui, "Captions to keep", "How many of the best candidates become cards.", &mut |ui| {
+        number(ui, &mut settings.count, MAX_COUNT)
+    });
+    option(
+        ui,
+        "Candidates to write",
+        "More candidates give the ranking more to choose from, and take longer.",
+        &mut |ui| number(ui, &mut settings.candidates, MAX_CANDIDATES),
+    );
+    option(ui, "Seed", "The same seed gives the same captions. Leave it empty for new ones each time.", &mut |ui| {
+        let mut digits = settings.seed.map(|seed| seed.to_string()).unwrap_or_default();
+        let response = widgets::field(ui, &mut digits, "Seed number", "Random", None, NUMBER_WIDTH);
+        settings.seed = if digits.is_empty() { None } else { digits.trim().parse().ok().or(settings.seed) };
+        response
+    });
+}
+
+/// The button, or in its place the progress of what it started.
+fn action(ui: &mut Ui, has_picture: bool, writing: Option<&Writing>, shared: &mut Shared) {
+    let model = &shared.model;
+    let download = model.download_under_way();
+    let waiting = writing.map(|writing| model.progress(&writing.task)).or(download.map(|task| model.progress(task)));
+    ui.scope(|ui| {
+        ui.set_min_height(LARGE_CONTROL_HEIGHT);
+        if let Some(progress) = waiting {
+            if widgets::waiting(ui, progress, "Cancel") {
+                shared.commands.push(Command::Cancel);
+            }
+            return;
+        }
+        let label = if model.needs_download() { "Download and write captions" } else { Command::Write.facts().label };
+        let button = |ui: &mut Ui| widgets::primary_button(ui, Command::Write, label, ui.available_width());
+        if ui.add_enabled(has_picture, button).clicked() {
+            shared.commands.push(Command::Write);
+        }
+        if model.needs_download() {
+            let size = if model.choice().model() == quick::DEFAULT_MODEL {
+                format!(" ({})", files::size(quick::DEFAULT_MODEL_BYTES))
+            } else {
+                String::new()
+            };
+            let note =
+                format!("The model{size} is downloaded once, from Hugging Face. After that, Punchline works offline.");
+            ui.add(Label::new(widgets::hint(ui, note)).wrap());
+        }
+    });
+}
+
+fn problem(ui: &mut Ui, shared: &mut Shared) {
+    let Some(error) = &shared.model.problem else { return };
+    let remedies: &[(&str, Command)] = match error {
+        Error::DamagedModel { .. } => {
+            &[("Download again", Command::DownloadModel), ("Open settings…", Command::OpenSettings)]
+        }
+        Error::Adapter { .. } | Error::File { .. } | Error::Input(_) => &[("Open settings…", Command::OpenSettings)],
+        _ => &[("Try again", Command::Write)],
+    };
+    let mut dismissed = false;
+    widgets::problem(ui, &error.to_string(), |ui| {
+        shared
+            .commands
+            .extend(remedies.iter().filter(|(label, _)| ui.button(*label).clicked()).map(|(_, command)| *command));
+        dismissed = ui.button("Dismiss").clicked();
+    });
+    shared.model.problem.take_if(|_| dismissed);
+}

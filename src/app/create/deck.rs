@@ -1,0 +1,135 @@
+//! One picture's captions. Every change shows at once and is saved behind the scenes.
+
+use crate::app::notices::Notices;
+use crate::app::store::Store;
+use crate::caption::{Caption, Request};
+use crate::dataset::{self, Mode};
+use crate::jobs::Job;
+use crate::library::{self, StoredCaption};
+use crate::picture::PictureId;
+
+pub const TYPED: &str = "typed";
+pub const EDITED: &str = "edited";
+
+/// The caption as it is shown, copied and explained.
+pub fn full_text(caption: &StoredCaption) -> String {
+    dataset::with_hashtag(caption.hashtag.as_deref(), &caption.text)
+}
+
+pub fn mode_of(caption: &StoredCaption) -> Mode {
+    Mode::from_name(&caption.mode).unwrap_or_default()
+}
+
+pub struct Deck {
+    picture: PictureId,
+    /// Newest first.
+    captions: Vec<StoredCaption>,
+    reading: Option<Job<Vec<StoredCaption>>>,
+}
+
+impl Deck {
+    pub fn open(picture: PictureId, store: &Store) -> Self {
+        let wanted = picture.clone();
+        Self { picture, captions: Vec::new(), reading: Some(store.read(move |library| library.captions(&wanted))) }
+    }
+
+    pub fn captions(&self) -> &[StoredCaption] {
+        &self.captions
+    }
+
+    pub fn get(&self, id: i64) -> Option<&StoredCaption> {
+        self.captions.iter().find(|caption| caption.id == id)
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.reading.is_none()
+    }
+
+    pub fn poll(&mut self, notices: &mut Notices) {
+        if let Some(outcome) = self.reading.as_ref().and_then(|job| job.poll(drop)) {
+            self.reading = None;
+            match outcome {
+                // Whatever is here already was added after the query, and so is newer.
+                Ok(stored) => self.captions.extend(stored),
+                Err(error) => notices.warn(error),
+            }
+        }
+    }
+
+    /// A caption that the deck already has moves up with its star, instead of appearing twice.
+    pub fn add_written(&mut self, request: &Request, written: Vec<Caption>, store: &mut Store) {
+        let created_ms = self.next_moment();
+        let stored = |(caption, place): (Caption, u32)| {
+            let is_same = |old: &&StoredCaption| {
+                old.text == caption.text && old.hashtag == caption.hashtag && mode_of(old) == request.mode
+            };
+            let (id, starred) =
+                self.captions.iter().find(is_same).map_or_else(|| (rand::random(), false), |old| (old.id, old.starred));
+            StoredCaption {
+                id,
+                mode: request.mode.name().to_owned(),
+                hashtag: caption.hashtag,
+                text: caption.text,
+                source: caption.source.to_owned(),
+                rank_score: Some(caption.rank_score),
+                seed: Some(request.seed),
+                starred,
+                created_ms,
+                place,
+            }
+        };
+        self.put(written.into_iter().zip(0..).map(stored).collect(), store);
+    }
+
+    pub fn add_typed(&mut self, mode: Mode, typed: &str, store: &mut Store) {
+        let (hashtag, text) = dataset::split_hashtag(mode, typed);
+        let caption = StoredCaption {
+            id: rand::random(),
+            mode: mode.name().to_owned(),
+            hashtag,
+            text,
+            source: TYPED.to_owned(),
+            rank_score: None,
+            seed: None,
+            starred: false,
+            created_ms: self.next_moment(),
+            place: 0,
+        };
+        self.put(vec![caption], store);
+    }
+
+    /// An edited caption is no longer the model's, so it loses its score and its seed.
+    pub fn edit(&mut self, id: i64, typed: &str, store: &mut Store) {
+        let Some(old) = self.get(id).filter(|old| !typed.trim().is_empty() && typed.trim() != full_text(old)) else {
+            return;
+        };
+        let (hashtag, text) = dataset::split_hashtag(mode_of(old), typed);
+        let source = if old.source == TYPED { TYPED } else { EDITED }.to_owned();
+        self.put(vec![StoredCaption { hashtag, text, source, rank_score: None, seed: None, ..old.clone() }], store);
+    }
+
+    pub fn toggle_star(&mut self, id: i64, store: &mut Store) {
+        let changed = self.get(id).map(|old| StoredCaption { starred: !old.starred, ..old.clone() });
+        self.put(changed.into_iter().collect(), store);
+    }
+
+    pub fn remove(&mut self, id: i64, store: &mut Store) -> Option<StoredCaption> {
+        let place = self.captions.iter().position(|caption| caption.id == id)?;
+        store.write(move |library| library.delete_caption(id));
+        Some(self.captions.remove(place))
+    }
+
+    /// Adds the captions, or replaces those with the same ids.
+    pub fn put(&mut self, captions: Vec<StoredCaption>, store: &mut Store) {
+        self.captions.retain(|old| captions.iter().all(|new| new.id != old.id));
+        self.captions.extend_from_slice(&captions);
+        self.captions.sort_by_key(|caption| (std::cmp::Reverse(caption.created_ms), caption.place));
+        let picture = self.picture.clone();
+        store.write(move |library| library.save_captions(&picture, &captions));
+    }
+
+    /// Later than every caption here, even if the clock was set back.
+    fn next_moment(&self) -> i64 {
+        library::now_ms().max(self.captions.first().map_or(0, |newest| newest.created_ms + 1))
+    }
+}

@@ -1,0 +1,180 @@
+//! The Create workspace: a picture, its captions, and why the model finds one of them likely.
+
+mod canvas;
+mod cards;
+mod composer;
+mod deck;
+mod evidence;
+mod filmstrip;
+mod insight;
+mod viewer;
+mod welcome;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
+
+use super::Shared;
+use super::commands::Command;
+use super::intake::Intake;
+use super::model::Task;
+use super::theme::{self, GAP, WIDE, palette};
+use crate::caption::{self, Caption, Request};
+use crate::dataset;
+use crate::jobs::Wake;
+use crate::picture::PictureId;
+use cards::Cards;
+use composer::Composer;
+use evidence::Evidence;
+use filmstrip::Filmstrip;
+use viewer::Viewer;
+use welcome::Welcome;
+
+const SIDE_WIDTH: f32 = 384.0;
+const SIDE_WIDTHS: std::ops::RangeInclusive<f32> = 344.0..=560.0;
+/// The picture keeps at least this much of the window's width.
+const PICTURE_WIDTH: f32 = 592.0;
+
+/// A request under way. It goes on if the user turns to another picture.
+struct Writing {
+    picture: PictureId,
+    request: Request,
+    task: Task<Vec<Caption>>,
+}
+
+pub struct Create {
+    welcome: Welcome,
+    filmstrip: Filmstrip,
+    viewer: Viewer,
+    composer: Composer,
+    cards: Cards,
+    evidence: Evidence,
+    writing: Option<Writing>,
+}
+
+impl Create {
+    pub fn new(paths: Vec<PathBuf>, in_view: &str, wake: &Wake) -> Self {
+        Self {
+            welcome: Welcome::new(wake),
+            filmstrip: Filmstrip::new(paths, in_view, wake),
+            viewer: Viewer::new(wake),
+            composer: Composer::default(),
+            cards: Cards::default(),
+            evidence: Evidence::default(),
+            writing: None,
+        }
+    }
+
+    /// Which picture is in view, and how many are open.
+    pub fn position(&self) -> Option<(usize, usize)> {
+        self.filmstrip.position()
+    }
+
+    pub fn open(&mut self, paths: Vec<PathBuf>, shared: &mut Shared) {
+        if !paths.is_empty() {
+            self.filmstrip.add(paths, &mut shared.store);
+            // The file may have changed since it was last opened.
+            self.viewer.forget();
+        }
+    }
+
+    pub fn finish_editing(&mut self, shared: &mut Shared) {
+        self.cards.finish_editing(&mut shared.store);
+    }
+
+    /// Takes in finished jobs, and starts those that the picture and caption in view call for.
+    pub fn poll(&mut self, ctx: &Context, shared: &mut Shared) {
+        let path = self.filmstrip.current();
+        shared.settings.picture = path.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default();
+        self.viewer.follow(path, ctx, &mut shared.store);
+        self.cards.follow(self.viewer.picture().map(|picture| &picture.id), shared);
+
+        if let Some(writing) = &mut self.writing
+            && let Some(outcome) = shared.model.poll(&mut writing.task, &mut shared.notices)
+        {
+            match outcome {
+                Ok(captions) => self.cards.add_written(&writing.picture, &writing.request, captions, &mut shared.store),
+                Err(error) => shared.model.problem = Some(error),
+            }
+            self.writing = None;
+        }
+        let subject = self.viewer.picture().zip(self.cards.selected());
+        self.evidence.follow(subject, self.writing.is_none(), shared);
+    }
+
+    pub fn carry_out(&mut self, command: Command, ctx: &Context, shared: &mut Shared) {
+        match command {
+            Command::Write => self.write(shared),
+            Command::Cancel => {
+                // Not the explanation that a cancelled request would make way for.
+                if self.writing.take().is_none() {
+                    self.evidence.cancel();
+                }
+                shared.model.cancel_loading();
+            }
+            Command::PreviousPicture => self.filmstrip.step(-1),
+            Command::NextPicture => self.filmstrip.step(1),
+            Command::ClosePicture => self.filmstrip.close_current(&mut shared.store),
+            Command::CloseAllPictures => self.filmstrip.close_all(&mut shared.store),
+            Command::ToggleHeatmap => shared.settings.heatmap ^= true,
+            Command::ZoomIn | Command::ZoomOut | Command::ZoomToFit => self.viewer.zoom(command),
+            other => self.cards.carry_out(other, ctx, shared),
+        }
+    }
+
+    fn write(&mut self, shared: &mut Shared) {
+        let Some(picture) = self.viewer.picture().filter(|_| self.writing.is_none()).map(Arc::clone) else { return };
+        let settings = &shared.settings;
+        let request = Request {
+            mode: settings.mode,
+            hashtag: dataset::clean_hashtag(&settings.hashtag),
+            opening: settings.opening.clone(),
+            count: settings.count,
+            candidates: settings.candidates,
+            creativity: settings.creativity,
+            seed: settings.seed.unwrap_or_else(caption::random_seed),
+        };
+        let (id, asked) = (picture.id.clone(), request.clone());
+        let task = shared.model.ask(move |captioner, reporter| caption::write(captioner, &picture, &asked, reporter));
+        self.writing = Some(Writing { picture: id, request, task });
+        shared.model.problem = None;
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &mut Intake) {
+        let colours = palette(ui);
+        let canvas = CentralPanel::no_frame().frame(Frame::new().fill(colours.canvas));
+        if self.filmstrip.current().is_none() {
+            canvas.show(ui, |ui| self.welcome.show(ui, &mut shared.commands, intake));
+            return;
+        }
+
+        let bar = |x, y| Frame::new().fill(colours.panel).inner_margin(theme::margin(x, y));
+        let widths = *SIDE_WIDTHS.start()
+            ..=(ui.available_width() - PICTURE_WIDTH).clamp(*SIDE_WIDTHS.start(), *SIDE_WIDTHS.end());
+        Panel::right("captions").default_size(SIDE_WIDTH).size_range(widths).frame(bar(0.0, 0.0)).show(ui, |ui| {
+            let picture = self.viewer.picture().map(|picture| &picture.id);
+            bar(WIDE, WIDE).show(ui, |ui| self.composer.show(ui, picture.is_some(), self.writing.as_ref(), shared));
+            self.cards.show(ui, self.writing.as_ref().filter(|writing| Some(&writing.picture) == picture), shared);
+        });
+        Panel::top("toolbar")
+            .resizable(false)
+            .frame(bar(WIDE, GAP))
+            .show(ui, |ui| self.viewer.toolbar(ui, &mut shared.commands));
+        Panel::bottom("filmstrip")
+            .resizable(false)
+            .frame(bar(GAP, GAP))
+            .show(ui, |ui| self.filmstrip.show(ui, &mut shared.commands));
+
+        canvas.show(ui, |ui| {
+            if let Some(caption) = self.cards.selected() {
+                let frame = Frame::new().inner_margin(theme::margin(WIDE, 0.0));
+                let panel = Panel::bottom("insight").resizable(false).show_separator_line(false).frame(frame);
+                panel.show(ui, |ui| insight::show(ui, caption, &mut self.evidence, self.viewer.pointer(), shared));
+            }
+            let heatmap =
+                shared.settings.heatmap.then(|| self.evidence.tint(ui.ctx(), shared.settings.method)).flatten();
+            self.viewer.show(ui, heatmap.map(|tint| (tint, shared.settings.opacity)), &mut shared.commands);
+        });
+    }
+}

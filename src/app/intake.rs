@@ -1,0 +1,150 @@
+//! The ways that pictures come in: dialog, drop, paste, samples and the command line.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use eframe::egui::{ColorImage, Context, Event};
+use image::RgbaImage;
+use rfd::{AsyncFileDialog, FileHandle};
+
+use super::commands::Focus;
+use super::notices::Notices;
+use crate::error::{Error, Result};
+use crate::jobs::{Job, Wake, Worker};
+use crate::picture::{self, samples::Sample};
+
+/// No person answers a dialog this quickly.
+const NEVER_OPENED: Duration = Duration::from_millis(250);
+
+/// The pictures behind each given path, or why it has none.
+type Found = Vec<Result<Vec<PathBuf>>>;
+
+pub struct Intake {
+    /// Its state is the folder for pictures that have no file of their own.
+    worker: Worker<PathBuf>,
+    /// Dialogs wait on their own thread, so that an open one holds nothing else up.
+    dialogs: Worker<()>,
+    jobs: Vec<Job<Found>>,
+}
+
+impl Intake {
+    pub fn new(data_folder: &Path, wake: &Wake) -> Self {
+        let worker = Worker::spawn("intake", data_folder.join("pictures"), wake.clone());
+        Self { worker, dialogs: Worker::spawn("dialogs", (), wake.clone()), jobs: Vec::new() }
+    }
+
+    pub fn open(&mut self, paths: Vec<PathBuf>) {
+        self.jobs.push(self.worker.submit(move |_, _| Ok(find_all(&paths))));
+    }
+
+    pub fn open_sample(&mut self, sample: &'static Sample) {
+        self.jobs.push(self.worker.submit(|folder, _| Ok(find_all(&[sample.unpack(folder)?]))));
+    }
+
+    pub fn ask_for_pictures(&mut self) {
+        let upper: Vec<String> = picture::EXTENSIONS.iter().map(|ending| ending.to_uppercase()).collect();
+        let endings: Vec<&str> = picture::EXTENSIONS.iter().copied().chain(upper.iter().map(String::as_str)).collect();
+        let dialog = AsyncFileDialog::new()
+            .set_title("Open pictures")
+            .add_filter("Pictures", &endings)
+            .add_filter("All files", &["*"]);
+        let answer = dialog.pick_files();
+        self.jobs.push(self.dialogs.submit(|(), _| Ok(find_all(&chosen(answer)?))));
+    }
+
+    pub fn ask_for_folder(&mut self) {
+        let answer = AsyncFileDialog::new().set_title("Open a folder of pictures").pick_folders();
+        self.jobs.push(self.dialogs.submit(|(), _| Ok(find_all(&chosen(answer)?))));
+    }
+
+    /// Asks for one folder, for the caller's own use.
+    pub fn pick_folder(&self, title: &str) -> Job<Option<PathBuf>> {
+        let answer = AsyncFileDialog::new().set_title(title).pick_folder();
+        self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|folder| vec![folder]) })?.pop()))
+    }
+
+    /// Takes up this frame's dropped files and pastes.
+    pub fn receive(&mut self, ctx: &Context, focus: Focus, notices: &mut Notices) {
+        ctx.input(|input| {
+            if !input.raw.dropped_files.is_empty() {
+                self.open(input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+            }
+            for event in &input.events {
+                match event {
+                    Event::PasteImage(pixels) => {
+                        let pixels = pixels.clone();
+                        self.jobs.push(
+                            self.worker.submit(move |folder, _| {
+                                Ok(find_all(&[picture::keep_pasted(&rgba(&pixels), folder)?]))
+                            }),
+                        );
+                    }
+                    Event::Paste(text) if focus != Focus::Text => match pasted_paths(text) {
+                        paths if paths.is_empty() => notices
+                            .warn("The clipboard holds text. Copy a picture, or a picture's file, and paste again"),
+                        paths => self.open(paths),
+                    },
+                    _ => {}
+                }
+            }
+        });
+    }
+
+    /// The pictures that have arrived since the last call.
+    pub fn poll(&mut self, notices: &mut Notices) -> Vec<PathBuf> {
+        let mut arrived = Vec::new();
+        self.jobs.retain(|job| {
+            let Some(outcome) = job.poll(drop) else { return true };
+            for found in outcome.unwrap_or_else(|error| vec![Err(error)]) {
+                match found {
+                    Ok(paths) => arrived.extend(paths),
+                    Err(error) => notices.warn(error),
+                }
+            }
+            false
+        });
+        arrived
+    }
+}
+
+/// Absolute, so that the filmstrip finds them again from another working folder.
+fn find_all(paths: &[PathBuf]) -> Found {
+    paths.iter().map(|path| picture::find(&std::path::absolute(path).unwrap_or_else(|_| path.clone()))).collect()
+}
+
+/// rfd gives the same answer for a cancelled dialog as for a desktop that has none to show.
+fn chosen(answer: impl Future<Output = Option<Vec<FileHandle>>>) -> Result<Vec<PathBuf>> {
+    let asked = Instant::now();
+    match pollster::block_on(answer) {
+        None if cfg!(target_os = "linux") && asked.elapsed() < NEVER_OPENED => Err(Error::Input(
+            "no file dialog opened. Install xdg-desktop-portal or zenity, or drop pictures on the window".to_owned(),
+        )),
+        files => Ok(files.into_iter().flatten().map(PathBuf::from).collect()),
+    }
+}
+
+/// File managers copy files as lines of paths or of `file:` addresses.
+fn pasted_paths(text: &str) -> Vec<PathBuf> {
+    let path = |line: &str| match url::Url::parse(line) {
+        Ok(address) if address.scheme() == "file" => address.to_file_path().ok(),
+        _ => Some(PathBuf::from(line)).filter(|path| path.is_absolute()),
+    };
+    text.lines().filter_map(|line| path(line.trim().trim_matches('"'))).collect()
+}
+
+fn rgba(pixels: &ColorImage) -> RgbaImage {
+    let pixel = |x: u32, y: u32| pixels[(x as usize, y as usize)].to_srgba_unmultiplied().into();
+    RgbaImage::from_fn(pixels.width() as u32, pixels.height() as u32, pixel)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pasted_text_gives_files_and_nothing_else() {
+        let text =
+            "copy\nfile:///photos/caf%C3%A9%20%231.jpg\r\n\"/photos/b #2.png\"\nhttps://example.com/c.png\nhello";
+        assert_eq!(pasted_paths(text), [Path::new("/photos/café #1.jpg"), Path::new("/photos/b #2.png")]);
+    }
+}

@@ -1,0 +1,203 @@
+//! The window. It shows and asks: models, pictures and the library all work on other threads.
+
+mod chrome;
+mod commands;
+mod create;
+mod icons;
+mod intake;
+mod model;
+mod notices;
+mod settings;
+mod settings_dialog;
+mod store;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod widgets;
+mod window;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use eframe::egui::{ColorImage, Context, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
+
+use crate::engine::{Loader, ModelChoice};
+use crate::error::{Error, Result};
+use crate::jobs::Wake;
+use crate::library::Library;
+use commands::{Command, Focus};
+use create::Create;
+use intake::Intake;
+use model::Model;
+use notices::Notices;
+use settings::{Appearance, Settings};
+use settings_dialog::SettingsDialog;
+use store::Store;
+pub use window::open_window;
+
+const LOGO: &[u8] = include_bytes!("../../assets/icon.png");
+
+/// What is read before the window opens, so that its first frame already looks as it was left.
+struct Launch {
+    data_folder: PathBuf,
+    library: Library,
+    /// Why `library` is only a stand-in.
+    library_problem: Option<Error>,
+    settings: Settings,
+    filmstrip: Vec<PathBuf>,
+    loader: Arc<dyn Loader>,
+    choice: ModelChoice,
+    paths: Vec<PathBuf>,
+}
+
+impl Launch {
+    fn new(
+        data_folder: &Path,
+        loader: Arc<dyn Loader>,
+        paths: Vec<PathBuf>,
+        flags: impl FnOnce(ModelChoice) -> ModelChoice,
+    ) -> Result<Self> {
+        let read = |library: Library| Ok((Settings::from_rows(library.settings()?), library.filmstrip()?, library));
+        let ((settings, filmstrip, library), library_problem) = match Library::open(data_folder).and_then(read) {
+            Ok(found) => (found, None),
+            Err(error) => (read(Library::in_memory()?)?, Some(error)),
+        };
+        let choice = flags(settings.model.clone());
+        Ok(Self {
+            data_folder: data_folder.to_owned(),
+            library,
+            library_problem,
+            settings,
+            filmstrip,
+            loader,
+            choice,
+            paths,
+        })
+    }
+}
+
+/// What every workspace works with.
+struct Shared {
+    settings: Settings,
+    store: Store,
+    model: Model,
+    notices: Notices,
+    /// Asked for during this frame, and carried out at its end.
+    commands: Vec<Command>,
+}
+
+struct Studio {
+    shared: Shared,
+    saved_settings: Settings,
+    intake: Intake,
+    create: Create,
+    settings_dialog: Option<SettingsDialog>,
+    logo: TextureHandle,
+    /// As the last frame left it. By the time that a frame starts, Escape has already cleared egui's.
+    focus: Focus,
+    drawn: bool,
+}
+
+impl Studio {
+    fn new(ctx: &Context, launch: Launch) -> Self {
+        theme::install(ctx);
+        let sleeper = ctx.clone();
+        let wake: Wake = Arc::new(move || sleeper.request_repaint());
+
+        let mut notices = Notices::default();
+        if let Some(error) = launch.library_problem {
+            notices.warn(format!("{error}. The file was left as it is, and nothing that you do now will be saved"));
+        }
+        let mut intake = Intake::new(&launch.data_folder, &wake);
+        intake.open(launch.paths);
+        let logo = eframe::icon_data::from_png_bytes(LOGO).unwrap_or_default();
+        let logo = ColorImage::from_rgba_unmultiplied([logo.width as usize, logo.height as usize], &logo.rgba);
+        Self {
+            create: Create::new(launch.filmstrip, &launch.settings.picture, &wake),
+            shared: Shared {
+                settings: launch.settings.clone(),
+                store: Store::new(launch.library, wake.clone()),
+                model: Model::new(launch.loader, launch.choice, wake),
+                notices,
+                commands: Vec::new(),
+            },
+            saved_settings: launch.settings,
+            intake,
+            settings_dialog: None,
+            logo: ctx.load_texture("logo", logo, TextureOptions::LINEAR),
+            focus: Focus::default(),
+            drawn: false,
+        }
+    }
+
+    fn carry_out(&mut self, command: Command, ctx: &Context) {
+        match command {
+            Command::OpenPictures => self.intake.ask_for_pictures(),
+            Command::OpenFolder => self.intake.ask_for_folder(),
+            Command::OpenSettings => self.settings_dialog = Some(SettingsDialog::default()),
+            Command::DownloadModel => self.shared.model.download(),
+            Command::ToggleTheme => {
+                self.shared.settings.appearance =
+                    if ctx.theme() == Theme::Dark { Appearance::Light } else { Appearance::Dark };
+            }
+            other => self.create.carry_out(other, ctx, &mut self.shared),
+        }
+        ctx.request_repaint();
+    }
+
+    fn save_settings(&mut self) {
+        if self.shared.settings != self.saved_settings {
+            let changes = self.shared.settings.changes_since(&self.saved_settings);
+            self.shared.store.write(move |library| library.save_settings(&changes));
+            self.saved_settings = self.shared.settings.clone();
+        }
+    }
+}
+
+impl eframe::App for Studio {
+    /// Runs even while the window is hidden, so that finished captions are saved all the same.
+    fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
+        let shared = &mut self.shared;
+        shared.store.poll(&mut shared.notices);
+        shared.model.poll_loading(&mut shared.notices);
+        self.create.open(self.intake.poll(&mut shared.notices), shared);
+        self.create.poll(ctx, shared);
+        ctx.set_theme(match shared.settings.appearance {
+            Appearance::System => ThemePreference::System,
+            Appearance::Light => ThemePreference::Light,
+            Appearance::Dark => ThemePreference::Dark,
+        });
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        let (ctx, shared) = (&ui.ctx().clone(), &mut self.shared);
+        self.intake.receive(ctx, self.focus, &mut shared.notices);
+        if self.settings_dialog.is_none() {
+            shared.commands.extend(Command::pressed(ctx, self.focus));
+        }
+
+        chrome::status_bar(ui, &shared.model, self.create.position());
+        chrome::rail(ui, &self.logo, &mut shared.commands);
+        self.create.show(ui, shared, &mut self.intake);
+        self.settings_dialog.take_if(|dialog| !dialog.show(ctx, shared, &self.intake));
+        shared.notices.show(ctx, &mut shared.commands);
+        chrome::drop_target(ui);
+
+        for command in std::mem::take(&mut self.shared.commands) {
+            self.carry_out(command, ctx);
+        }
+        // A slider is saved when it is let go, not at every step of the way.
+        if !ctx.input(|input| input.pointer.any_down()) {
+            self.save_settings();
+        }
+        self.focus = Focus::of(ctx);
+        if !std::mem::replace(&mut self.drawn, true) {
+            self.shared.model.warm_up();
+        }
+    }
+
+    fn on_exit(&mut self) {
+        self.create.finish_editing(&mut self.shared);
+        self.save_settings();
+    }
+}

@@ -1,0 +1,152 @@
+//! The settings dialog: appearance, device, model, and the list of shortcuts.
+
+use std::path::PathBuf;
+
+use eframe::egui::{Context, Frame, Grid, Id, Label, Modal, Ui, vec2};
+
+use super::commands::Command;
+use super::intake::Intake;
+use super::settings::Appearance;
+use super::theme::{self, CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
+use super::{Shared, icons, widgets};
+use crate::device::{Device, Precision};
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::files;
+use crate::jobs::Job;
+
+const WIDTH: f32 = 496.0;
+const CONTROL_WIDTH: f32 = 384.0;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Page {
+    #[default]
+    General,
+    Shortcuts,
+}
+
+type Apply = fn(&mut ModelChoice, PathBuf);
+
+#[derive(Default)]
+pub struct SettingsDialog {
+    page: Page,
+    /// An open folder dialog, and what to do with its answer.
+    picking: Option<(Job<Option<PathBuf>>, Apply)>,
+}
+
+impl SettingsDialog {
+    /// Returns whether the dialog stays open.
+    pub fn show(&mut self, ctx: &Context, shared: &mut Shared, intake: &Intake) -> bool {
+        let mut choice = shared.model.choice().clone();
+        if let Some((job, apply)) = &self.picking
+            && let Some(answer) = job.poll(drop)
+        {
+            match answer {
+                Ok(folder) => folder.into_iter().for_each(|folder| apply(&mut choice, folder)),
+                Err(error) => shared.notices.warn(error),
+            }
+            self.picking = None;
+        }
+
+        let style = ctx.global_style();
+        let frame = Frame::window(&style).fill(style.visuals.panel_fill);
+        let modal = Modal::new(Id::unique("settings")).frame(frame).show(ctx, |ui| {
+            ui.set_width(WIDTH);
+            let closed = widgets::row(ui, CONTROL_HEIGHT, |ui| {
+                ui.heading("Settings");
+                widgets::from_right(ui, |ui| {
+                    let close = widgets::icon_button(ui, icons::CLOSE, "Close settings", CONTROL_HEIGHT, None);
+                    let pages = [
+                        (Page::General, "General", "Appearance, device and model."),
+                        (Page::Shortcuts, "Shortcuts", "The keys."),
+                    ];
+                    widgets::segmented(ui, &mut self.page, &pages, vec2(176.0, SMALL_CONTROL_HEIGHT));
+                    close.clicked()
+                })
+            });
+            ui.add_space(GAP);
+            match self.page {
+                Page::General => self.general(ui, &mut shared.settings.appearance, &mut choice, intake),
+                Page::Shortcuts => shortcuts(ui),
+            }
+            closed
+        });
+
+        if choice != *shared.model.choice() {
+            shared.settings.model.adopt_changes(shared.model.choice(), &choice);
+            shared.model.choose(choice);
+        }
+        !(modal.inner || modal.should_close())
+    }
+
+    fn general(&mut self, ui: &mut Ui, appearance: &mut Appearance, choice: &mut ModelChoice, intake: &Intake) {
+        let size = vec2(CONTROL_WIDTH, CONTROL_HEIGHT);
+        let looks = [
+            (Appearance::System, "System", "Follow the desktop's choice."),
+            (Appearance::Light, "Light", "Always light."),
+            (Appearance::Dark, "Dark", "Always dark."),
+        ];
+        setting(ui, "Appearance", |ui| widgets::segmented(ui, appearance, &looks, size));
+
+        let devices = std::iter::once(Device::Auto).chain(Device::available());
+        let devices: Vec<_> =
+            devices.map(|device| (device, device.label(), "If a GPU fails, the CPU takes over.")).collect();
+        setting(ui, "Device", |ui| widgets::segmented(ui, &mut choice.device, &devices, size));
+
+        let precisions = [
+            (Precision::Fast, "Fast", "The quickest arithmetic that the device has."),
+            (Precision::Exact, "Exact", "32-bit arithmetic throughout, for numbers that match PyTorch's."),
+        ];
+        setting(ui, "Precision", |ui| widgets::segmented(ui, &mut choice.precision, &precisions, size));
+
+        ui.add_space(GAP);
+        setting(ui, "Model", |ui| {
+            if ui.button("Choose a folder…").accessible_name("Choose a model folder…").clicked() {
+                let apply: Apply = |choice, folder| choice.model = Some(folder.to_string_lossy().into_owned());
+                self.picking = Some((intake.pick_folder("Choose a folder with a SmolVLM"), apply));
+            }
+            if choice.model.is_some() && ui.button("Default").clicked() {
+                choice.model = None;
+            }
+            in_use(ui, &files::name(choice.model().as_ref()));
+        });
+        setting(ui, "Adapter", |ui| {
+            if ui.button("Choose a folder…").accessible_name("Choose an adapter folder…").clicked() {
+                let apply: Apply = |choice, folder| choice.adapter = AdapterChoice::Folder(folder);
+                self.picking = Some((intake.pick_folder("Choose a folder with a LoRA adapter"), apply));
+            }
+            for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
+                if choice.adapter != other && ui.button(label).clicked() {
+                    choice.adapter = other;
+                }
+            }
+            in_use(ui, &choice.adapter.label());
+        });
+    }
+}
+
+/// A name at the left, and its controls from the right.
+fn setting(ui: &mut Ui, name: &str, controls: impl FnOnce(&mut Ui)) {
+    widgets::row(ui, CONTROL_HEIGHT, |ui| {
+        ui.label(name);
+        ui.add_space(ui.available_width() - CONTROL_WIDTH);
+        widgets::from_right(ui, controls);
+    });
+}
+
+fn in_use(ui: &mut Ui, name: &str) {
+    widgets::from_left(ui, |ui| ui.add(Label::new(widgets::hint(ui, name)).truncate()));
+}
+
+fn shortcuts(ui: &mut Ui) {
+    Grid::new("shortcuts").spacing([theme::WIDE, 0.0]).show(ui, |ui| {
+        let keyed =
+            Command::ALL.map(Command::facts).into_iter().filter_map(|facts| Some((facts.label, facts.shortcut?)));
+        for (place, (label, keys)) in keyed.enumerate() {
+            ui.label(label);
+            ui.label(widgets::hint(ui, ui.ctx().format_shortcut(&keys)));
+            if place % 2 == 1 {
+                ui.end_row();
+            }
+        }
+    });
+}

@@ -1,0 +1,295 @@
+//! Walks through the window as a user would, finding controls by their accessible names.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use eframe::egui::accesskit::Toggled;
+use eframe::egui::{Color32, DroppedFile, Event, Key, Modifiers, OutputCommand, Role};
+use egui_kittest::Harness;
+use egui_kittest::kittest::{NodeT, Queryable};
+use tempfile::TempDir;
+
+use super::*;
+use crate::caption::scripted::{LINES, Script};
+
+/// Only so that a broken test ends.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Window {
+    harness: Harness<'static, Studio>,
+}
+
+impl Window {
+    fn open(home: &TempDir, script: &Script, paths: &[PathBuf]) -> Self {
+        let launch = Launch::new(home.path(), Arc::new(script.clone()), paths.to_vec(), |choice| choice).unwrap();
+        let builder = Harness::builder().with_size([1280.0, 1000.0]);
+        Self { harness: builder.build_eframe(|context| Studio::new(&context.egui_ctx, launch)) }
+    }
+
+    /// A window on the cat, with the model loaded.
+    fn on_cat(home: &TempDir, script: &Script) -> Self {
+        let mut window = Self::open(home, script, &[sample("cat")]);
+        window.see("The picture").see("CPU, ");
+        window
+    }
+
+    fn until(&mut self, what: &str, is_so: impl Fn(&Harness<Studio>) -> bool) -> &mut Self {
+        let start = Instant::now();
+        while !is_so(&self.harness) {
+            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}: {:#?}", self.harness.root());
+            std::thread::sleep(Duration::from_millis(1));
+            self.harness.step();
+        }
+        // Lets the layout settle, so that a click lands where the control now is.
+        self.harness.run_steps(3);
+        self
+    }
+
+    fn see(&mut self, text: &str) -> &mut Self {
+        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_some())
+    }
+
+    fn lose(&mut self, text: &str) -> &mut Self {
+        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_none())
+    }
+
+    /// Clicks the first control of that name.
+    fn click(&mut self, name: &str) -> &mut Self {
+        self.see(name).harness.get_all_by_label(name).next().unwrap().click();
+        self.harness.run_steps(3);
+        self
+    }
+
+    fn enter(&mut self, field: &str, text: &str) -> &mut Self {
+        self.click(field).harness.event(Event::Text(text.to_owned()));
+        self.press(Key::Enter)
+    }
+
+    fn press(&mut self, key: Key) -> &mut Self {
+        self.chord(Modifiers::NONE, key)
+    }
+
+    fn chord(&mut self, modifiers: Modifiers, key: Key) -> &mut Self {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.harness.run_steps(3);
+        self
+    }
+
+    fn captions(&self) -> Vec<String> {
+        let text = |card: egui_kittest::Node| card.accesskit_node().label().unwrap().replace("Caption: ", "");
+        self.harness.query_all_by_role(Role::ListBoxOption).map(text).collect()
+    }
+
+    fn stars(&self) -> Vec<bool> {
+        self.harness
+            .query_all_by_label("Star")
+            .map(|star| star.accesskit_node().toggled() == Some(Toggled::True))
+            .collect()
+    }
+}
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("assets/samples/{name}.jpg"))
+}
+
+fn fresh() -> (TempDir, Script) {
+    (tempfile::tempdir().unwrap(), Script::default())
+}
+
+#[test]
+fn from_the_empty_window_to_captions_heatmap_and_saliency() {
+    let (home, script) = fresh();
+    let mut window = Window::open(&home, &script, &[]);
+    window.see("Open pictures…").click("Try the cat").see("cat.jpg").see("No captions yet");
+
+    script.0.hold_writing.store(true, SeqCst);
+    window.click("Write captions").see("The cat has").see("Writing…");
+    assert!(window.captions().is_empty());
+    script.0.hold_writing.store(false, SeqCst);
+    window.see("diary: saliency 5.00").see("The picture with its heatmap").see("Legend: from 0 to 1.0");
+    assert_eq!(window.captions(), LINES[..5]);
+
+    window.click("Grad-CAM").see("Legend: from 0 to 3.0").click("Plain rollout").see("Legend: from 0 to 2.0");
+    window.click("Caption: Local pet denies everything").see("everything: saliency 10.00");
+    window.harness.get_by_label("denies: saliency 6.00").hover();
+    window.see("Probability").see("25.0%");
+    window.click("Heatmap").lose("The picture with its heatmap").lose("Legend");
+}
+
+#[test]
+fn cancelling_stops_the_job_and_the_next_request_works() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    script.0.hold_writing.store(true, SeqCst);
+    window.click("Write captions").see("Writing…").click("Cancel").see("No captions yet");
+    window.until("the job to stop", |_| script.0.cancelled_jobs.load(SeqCst) == 1);
+    window.chord(Modifiers::COMMAND, Key::Enter).see("Writing…").press(Key::Escape);
+    window.until("the job to stop", |_| script.0.cancelled_jobs.load(SeqCst) == 2);
+
+    script.0.hold_writing.store(false, SeqCst);
+    window.click("Write captions").see(LINES[0]);
+}
+
+#[test]
+fn an_error_and_a_panic_are_shown_in_place_and_can_be_retried() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    *script.0.fault.lock().unwrap() = Some(|| Error::Download { model: "a/b".into(), cause: "no route".into() });
+    window.click("Write captions").see("Could not download a/b: no route.");
+    *script.0.fault.lock().unwrap() = Some(|| panic!("tripped"));
+    window.click("Try again").see("Punchline hit a bug: tripped");
+    window.click("Try again").see(LINES[0]).lose("tripped");
+}
+
+#[test]
+fn a_damaged_model_can_be_downloaded_again() {
+    let (home, script) = fresh();
+    *script.0.fault.lock().unwrap() = Some(|| Error::damaged(Path::new("model.safetensors"), "cut short"));
+    let mut window = Window::open(&home, &script, &[sample("cat")]);
+    window.see("model.safetensors is damaged").click("Download again").see("CPU, ").lose("is damaged");
+}
+
+#[test]
+fn the_first_download_shows_its_size_and_the_window_works_meanwhile() {
+    let (home, script) = fresh();
+    script.0.not_downloaded.store(true, SeqCst);
+    script.0.hold_loading.store(true, SeqCst);
+    let mut window = Window::open(&home, &script, &[sample("cat"), sample("coffee")]);
+    window.see("The picture").see("The model (1.0 GB) is downloaded once").see("Model not downloaded yet");
+    window.click("Download and write captions").see("250 MB of 1 GB").click("Show coffee.jpg").see("600 × 400");
+
+    script.0.hold_loading.store(false, SeqCst);
+    window.see("Write captions").see("No captions yet").press(Key::ArrowLeft).see(LINES[0]);
+}
+
+#[test]
+fn sarcasm_takes_a_hashtag_and_an_opening() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    window.click("Sarcastic").enter("Hashtag", "#no sleep").see("Caption: #nosleep The cat");
+    window.enter("Start with", "Oh good.").see("Caption: #nosleep Oh good. The cat").see("Earlier");
+    assert_eq!(window.captions().len(), 10);
+}
+
+#[test]
+fn edits_stars_and_settings_survive_a_restart_and_a_move() {
+    let (home, script) = fresh();
+    let (before, after) = (home.path().join("before.jpg"), home.path().join("after.jpg"));
+    std::fs::copy(sample("cat"), &before).unwrap();
+    let mut window = Window::open(&home, &script, &[sample("coffee"), before.clone()]);
+    window.click("Show before.jpg").see("451 × 300").click("Write captions").see(LINES[0]);
+    window.press(Key::ArrowDown).press(Key::S).press(Key::E).harness.event(Event::Text("!".into()));
+    window.press(Key::Enter).see("again!: saliency").see("edited");
+    window.enter("Your own caption", "Mine is better").see("better: saliency 6.00").click("Grad-CAM");
+    let (captions, stars) = (window.captions(), window.stars());
+    assert_eq!(captions[..3], ["Mine is better", LINES[0], "One star, would not nap again!"]);
+    assert_eq!(stars, [false, false, true, false, false, false]);
+    drop(window);
+
+    let mut window = Window::open(&home, &script, &[]);
+    window.see("Picture 2 of 2").see("Legend: from 0 to 3.0");
+    assert_eq!((window.captions(), window.stars()), (captions.clone(), stars));
+    drop(window);
+
+    std::fs::rename(&before, &after).unwrap();
+    let mut window = Window::open(&home, &script, &[after]);
+    window.see("Mine is better").click("Starred");
+    assert_eq!(window.captions(), captions[2..3]);
+}
+
+#[test]
+fn a_caption_is_copied_removed_and_brought_back() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    window.click("Write captions").see(LINES[0]).harness.input_mut().events.push(Event::Copy);
+    window.harness.step();
+    assert_eq!(window.harness.output().platform_output.commands, [OutputCommand::CopyText(LINES[0].into())]);
+
+    window.press(Key::E).harness.event(Event::Text("?".into()));
+    window.press(Key::Escape).click("Star").click("Remove");
+    assert_eq!(window.captions(), LINES[1..5]);
+    window.click("Undo").click("Write captions").see("diary: saliency");
+    assert_eq!(
+        (window.captions(), window.stars()[0]),
+        (LINES[..5].iter().map(|line| line.to_string()).collect(), true)
+    );
+}
+
+#[test]
+fn a_caption_that_cannot_be_explained_says_why() {
+    let (home, script) = fresh();
+    Window::on_cat(&home, &script).enter("Your own caption", &"word ".repeat(50)).see("The caption is too long.");
+}
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        unreachable!("files are read off the UI thread")
+    }
+}
+
+#[test]
+fn a_dropped_folder_opens_and_its_bad_picture_stops_no_other() {
+    let (home, script) = fresh();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("1.jpg"), "").unwrap();
+    std::fs::copy(sample("cat"), folder.path().join("2.jpg")).unwrap();
+    let mut window = Window::open(&home, &script, &[]);
+    window.harness.input_mut().dropped_files.push(Arc::new(Dropped(folder.path().into())));
+    window.see("1.jpg: the file is empty").see("Picture 1 of 2").click("Close it").see("451 × 300");
+    window.chord(Modifiers::COMMAND, Key::W).see("Try the cat");
+}
+
+#[test]
+fn pasted_pixels_open_and_are_still_there_after_a_restart() {
+    let (home, script) = fresh();
+    let mut window = Window::open(&home, &script, &[]);
+    window.harness.event(Event::Paste("just words".into()));
+    window
+        .see("The clipboard holds text")
+        .harness
+        .event(Event::PasteImage(Arc::new(ColorImage::filled([30, 20], Color32::RED))));
+    window.see("30 × 20");
+    drop(window);
+    Window::open(&home, &script, &[]).see("30 × 20");
+}
+
+#[test]
+fn zoom_follows_the_buttons_and_keys() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    let zoom = |window: &Window| {
+        window.harness.get_by_label_contains("%").value().unwrap().trim_end_matches('%').parse::<f32>().unwrap()
+    };
+    let fitted = zoom(&window);
+    assert!((zoom(window.click("Zoom in")) - 1.25 * fitted).abs() <= 1.0);
+    assert_eq!(zoom(window.press(Key::Num0)), fitted);
+}
+
+#[test]
+fn the_settings_change_the_theme_and_reload_the_model() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    window
+        .click("Settings…")
+        .click("Light")
+        .click("Use none")
+        .click("Shortcuts")
+        .see("Next picture")
+        .click("Close settings");
+    window.see("CPU, ").see("No adapter");
+    assert_eq!(window.harness.ctx.theme(), Theme::Light);
+}
+
+#[test]
+fn a_damaged_library_is_reported_and_the_studio_still_works() {
+    let (home, script) = fresh();
+    std::fs::write(home.path().join(crate::library::FILE_NAME), "not a database, not even close").unwrap();
+    Window::on_cat(&home, &script).see("nothing that you do now will be saved").click("Write captions").see(LINES[0]);
+}

@@ -1,0 +1,173 @@
+//! One candidate while it is written: which tokens are forced on it, which it may choose, and the draw.
+
+use std::collections::VecDeque;
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::Batch;
+use super::vocabulary::{MAX_CAPTION_TOKENS, Vocabulary};
+use crate::dataset::{self, Mode};
+use crate::error::Result;
+
+/// Tokens less likely than this part of the likeliest, after the temperature, are never drawn.
+const MIN_P: f32 = 0.1;
+/// A candidate that has not ended after drawing this many tokens is unfinished.
+pub const MAX_DRAWN: usize = 32;
+
+/// What the next drawn token may be.
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    HashtagStart,
+    /// More of the model's own hashtag, or a space that ends it.
+    HashtagRest,
+    /// The user's hashtag must not grow.
+    Space,
+    /// Nor must the last word of the user's opening.
+    WordBreak,
+    Free,
+}
+
+#[derive(Clone)]
+pub struct Draft {
+    /// Everything written, forced or drawn, with the end token once it has come.
+    pub tokens: Vec<u32>,
+    logprob: f32,
+    drawn: usize,
+    forced: VecDeque<u32>,
+    /// The user's opening, while it waits for the model to finish its hashtag.
+    waiting: VecDeque<u32>,
+    rule: Rule,
+    random: ChaCha8Rng,
+}
+
+impl Draft {
+    pub fn for_batch(batch: &Batch, vocabulary: &Vocabulary) -> Result<Vec<Self>> {
+        // Encoded whole in every case, so that an opening is held to a caption's limit.
+        let given = vocabulary.phrase(dataset::with_hashtag(batch.hashtag, batch.opening).trim_end())?;
+        let (forced, waiting, rule) = match (batch.mode, batch.hashtag, batch.opening) {
+            (Mode::Sarcasm, None, _) => (vocabulary.phrase("#")?, given, Rule::HashtagStart),
+            (_, None, "") => (given, Vec::new(), Rule::Free),
+            (_, Some(_), "") => (given, Vec::new(), Rule::Space),
+            _ => (given, Vec::new(), Rule::WordBreak),
+        };
+        let draft = |number: usize| {
+            let mut random = ChaCha8Rng::seed_from_u64(batch.seed);
+            random.set_stream(number as u64);
+            let (forced, waiting) = (forced.clone().into(), waiting.clone().into());
+            Self { tokens: Vec::new(), logprob: 0.0, drawn: 0, forced, waiting, rule, random }
+        };
+        Ok(batch.numbers.clone().map(draft).collect())
+    }
+
+    /// The token that may be forced next, whose log-probability [`Self::advance`] then needs.
+    pub fn upcoming(&self) -> Option<u32> {
+        self.forced.front().or(self.waiting.front()).copied()
+    }
+
+    /// How many tokens are still to be forced.
+    pub fn owed(&self) -> usize {
+        self.forced.len() + self.waiting.len()
+    }
+
+    pub fn is_finished(&self, vocabulary: &Vocabulary) -> bool {
+        self.tokens.last() == Some(&vocabulary.end)
+    }
+
+    pub fn mean_logprob(&self) -> f32 {
+        self.logprob / self.tokens.len() as f32
+    }
+
+    pub fn text(&self, vocabulary: &Vocabulary) -> String {
+        vocabulary.text(self.tokens.strip_suffix(&[vocabulary.end]).unwrap_or(&self.tokens)).trim().to_owned()
+    }
+
+    /// Writes one token, and returns it if the draft goes on from there.
+    pub fn advance(
+        &mut self,
+        top: &[(u32, f32)],
+        upcoming: f32,
+        temperature: f32,
+        vocabulary: &Vocabulary,
+    ) -> Option<u32> {
+        let (token, logprob) = match self.forced.pop_front() {
+            Some(token) => (token, upcoming),
+            None => {
+                let drawn = self.draw(top, temperature, vocabulary)?;
+                self.drawn += 1;
+                self.follow(drawn.0, vocabulary).map_or(drawn, |opening| (opening, upcoming))
+            }
+        };
+        self.tokens.push(token);
+        self.logprob += logprob;
+        let room = self.drawn < MAX_DRAWN && self.tokens.len() <= MAX_CAPTION_TOKENS;
+        (token != vocabulary.end && room).then_some(token)
+    }
+
+    fn draw(&mut self, top: &[(u32, f32)], temperature: f32, vocabulary: &Vocabulary) -> Option<(u32, f32)> {
+        let rule = self.rule;
+        let allowed = top.iter().copied().filter(|&(token, _)| rule.allows(token, vocabulary));
+        min_p(allowed, temperature, self.random.random())
+    }
+
+    /// Moves to the rule after `drawn`. Where that token ends the hashtag and an opening waits, it
+    /// gives the opening's first token to write in its place.
+    fn follow(&mut self, drawn: u32, vocabulary: &Vocabulary) -> Option<u32> {
+        let in_hashtag = matches!(self.rule, Rule::HashtagStart | Rule::HashtagRest);
+        if in_hashtag && !vocabulary.text(&[drawn]).starts_with(' ') {
+            self.rule = Rule::HashtagRest;
+            return None;
+        }
+        self.forced = std::mem::take(&mut self.waiting);
+        self.rule = if self.forced.is_empty() { Rule::Free } else { Rule::WordBreak };
+        self.forced.pop_front()
+    }
+}
+
+impl Rule {
+    fn allows(self, token: u32, vocabulary: &Vocabulary) -> bool {
+        if vocabulary.is_special(token) {
+            return token == vocabulary.end && self == Self::Free;
+        }
+        let text = || vocabulary.text(&[token]);
+        let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        match self {
+            Self::HashtagStart => is_word(&text()),
+            Self::HashtagRest => is_word(&text()) || text().starts_with(' '),
+            Self::Space => text().starts_with(' '),
+            Self::WordBreak => !text().starts_with(char::is_alphanumeric),
+            Self::Free => true,
+        }
+    }
+}
+
+/// Draws from `choices`, which come likeliest first, with `luck` from 0 to 1.
+fn min_p(mut choices: impl Iterator<Item = (u32, f32)>, temperature: f32, luck: f32) -> Option<(u32, f32)> {
+    let first = choices.next()?;
+    let weight = |&(_, logprob): &(u32, f32)| ((logprob - first.1) / temperature).exp();
+    let kept: Vec<_> = std::iter::once(first).chain(choices.take_while(|choice| weight(choice) >= MIN_P)).collect();
+    let mut left = luck * kept.iter().map(weight).sum::<f32>();
+    let reached = |choice: &&(u32, f32)| {
+        left -= weight(choice);
+        left < 0.0
+    };
+    kept.iter().find(reached).or(kept.last()).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn draws_follow_the_tempered_odds_and_skip_the_tail() {
+        let choices = [(7, 0.6_f32.ln()), (8, 0.3_f32.ln()), (9, 0.1_f32.ln())];
+        let counts = |temperature| {
+            let draws =
+                (0..1000).map(|step| min_p(choices.into_iter(), temperature, (step as f32 + 0.5) / 1000.0).unwrap().0);
+            [7, 8, 9].map(|token| draws.clone().filter(|&drawn| drawn == token).count())
+        };
+        assert_eq!(counts(1.0), [600, 300, 100]);
+        // Squared, the odds are 36 : 9 : 1, and the last is under a tenth of the first.
+        assert_eq!(counts(0.5), [800, 200, 0]);
+    }
+}

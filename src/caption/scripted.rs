@@ -1,0 +1,108 @@
+//! A stand-in for the model that tests can hold up and break. It is not part of the product.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use super::{Batch, Candidate, Captioner, Score};
+use crate::dataset::{Mode, with_hashtag};
+use crate::device::Device;
+use crate::engine::{Loader, ModelChoice};
+use crate::error::{Error, Result};
+use crate::explain::rollout::Rollouts;
+use crate::explain::{Explanation, Map};
+use crate::jobs::{Event, Reporter};
+use crate::picture::Picture;
+
+/// Best first.
+pub const LINES: [&str; 6] = [
+    "The cat has read your diary",
+    "One star, would not nap again",
+    "Local pet denies everything",
+    "Day nine without a second breakfast",
+    "Free to a worse home",
+    "I was told there would be fish",
+];
+
+#[derive(Default)]
+pub struct Switches {
+    pub not_downloaded: AtomicBool,
+    /// While set, writing streams drafts and does not finish.
+    pub hold_writing: AtomicBool,
+    /// While set, loading does not finish.
+    pub hold_loading: AtomicBool,
+    pub cancelled_jobs: AtomicUsize,
+    /// What the next load, or else the next request, ends in. It may panic.
+    pub fault: Mutex<Option<fn() -> Error>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Script(pub Arc<Switches>);
+
+impl Script {
+    fn pause(&self, switch: &AtomicBool, report: impl Fn() -> Result<()>) -> Result<()> {
+        while switch.load(SeqCst) {
+            report().inspect_err(|_| _ = self.0.cancelled_jobs.fetch_add(1, SeqCst))?;
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        let fault = self.0.fault.lock().unwrap().take();
+        fault.map_or(Ok(()), |fault| Err(fault()))
+    }
+}
+
+impl Loader for Script {
+    fn needs_download(&self, _: &ModelChoice) -> bool {
+        self.0.not_downloaded.load(SeqCst)
+    }
+
+    fn repair(&self, _: &ModelChoice, _: &Reporter) -> Result<()> {
+        self.0.not_downloaded.store(false, SeqCst);
+        Ok(())
+    }
+
+    fn load(&self, _: &ModelChoice, _: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {
+        self.pause(&self.0.hold_loading, || reporter.bytes("Downloading", 250_000_000, 1_000_000_000))?;
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Captioner for Script {
+    /// Goes round [`LINES`], worst first.
+    fn write(&mut self, _: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
+        reporter.send(Event::Drafts(vec!["The cat has".to_owned()]));
+        self.pause(&self.0.hold_writing, || reporter.step("Writing", 3, 32))?;
+        let hashtag = (batch.mode == Mode::Sarcasm).then(|| batch.hashtag.unwrap_or("blessed"));
+        let candidate = |number: usize| {
+            let place = LINES.len() - 1 - number % LINES.len();
+            let answer = with_hashtag(hashtag, format!("{} {}", batch.opening, LINES[place]).trim());
+            Candidate { answer, source: "quick", rank_score: -(place as f32) }
+        };
+        Ok(batch.numbers.clone().map(candidate).collect())
+    }
+
+    fn score(&mut self, _: &Picture, _: Mode, _: &str, _: &Reporter) -> Result<Score> {
+        unreachable!("scores are tested on the tiny model")
+    }
+
+    /// Each word is a token, and its saliency is its length.
+    fn explain(&mut self, _: &Picture, _: Mode, caption: &str, _: Option<usize>, _: &Reporter) -> Result<Explanation> {
+        if caption.len() > 200 {
+            return Err(Error::Input("the caption is too long".to_owned()));
+        }
+        let words: Vec<&str> = caption.split(' ').collect();
+        let spans = words.iter().scan(0, |start, word| {
+            let span = *start..*start + word.len();
+            *start = span.end + 1;
+            Some(span)
+        });
+        let map = |peak| Map::square(vec![0.0, peak, 0.0, 0.0]);
+        Ok(Explanation {
+            caption: caption.to_owned(),
+            tokens: words.iter().chain(&["<end>"]).map(|word| word.to_string()).collect(),
+            logprobs: vec![0.25_f32.ln(); words.len() + 1],
+            saliency: words.iter().map(|word| word.len() as f32).collect(),
+            spans: spans.collect(),
+            rollouts: Rollouts { focused: map(1.0), plain: map(2.0) },
+            gradcam: map(3.0),
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Text to tokens and back, and the prompt that the adapters were trained on.
+
+use std::ops::Range;
+use std::path::Path;
+
+use tokenizers::Tokenizer;
+
+use crate::dataset::Mode;
+use crate::error::{Error, Result};
+use crate::files;
+
+pub const MAX_CAPTION_TOKENS: usize = 256;
+/// More than any 256 tokens can spell, so longer text is refused without being tokenised.
+const MAX_CAPTION_BYTES: usize = 64 << 10;
+const MAX_FILE_BYTES: u64 = 100_000_000;
+const END: &str = "<end_of_utterance>";
+
+/// A caption's tokens, and then the end token.
+pub struct Answer {
+    pub tokens: Vec<u32>,
+    /// The bytes of the caption that each token but the end token covers.
+    pub spans: Vec<Range<usize>>,
+}
+
+pub struct Vocabulary {
+    tokenizer: Tokenizer,
+    special: Vec<u32>,
+    pub end: u32,
+    pub before_picture: Vec<u32>,
+    pub after_picture: Vec<u32>,
+    humour: Vec<u32>,
+    sarcasm: Vec<u32>,
+}
+
+impl Vocabulary {
+    /// `model_size` is the number of tokens that the decoder has embeddings for.
+    pub fn open(path: &Path, model_size: usize) -> Result<Self> {
+        let damaged = |cause: tokenizers::Error| Error::damaged(path, cause);
+        let mut tokenizer: Tokenizer = files::read_text(path, MAX_FILE_BYTES)?.parse().map_err(damaged)?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
+        let foreign = || Error::file(path, "this tokenizer does not belong to this model");
+        let end = tokenizer.token_to_id(END).ok_or_else(foreign)?;
+        if tokenizer.get_vocab_size(true) > model_size {
+            return Err(foreign());
+        }
+
+        let prompt = |text: &str| Ok::<_, Error>(tokenizer.encode(text, false).map_err(damaged)?.get_ids().to_vec());
+        let before_picture = prompt("<|im_start|>User:<fake_token_around_image><global-img>")?;
+        let after_picture = prompt("<fake_token_around_image>")?;
+        let humour = prompt(&format!("Write a funny caption.{END}\nAssistant:"))?;
+        let sarcasm = prompt(&format!("Write a sarcastic post.{END}\nAssistant:"))?;
+
+        // All further text is the user's or the model's, and stays text even if it spells `<image>`.
+        tokenizer.set_encode_special_tokens(true);
+        let special = tokenizer.get_added_tokens_decoder().into_iter().filter(|(_, token)| token.special);
+        let special = special.map(|(id, _)| id).collect();
+        Ok(Self { tokenizer, special, end, before_picture, after_picture, humour, sarcasm })
+    }
+
+    /// The prompt after the picture, as all but its last token and that token, the lead. The first
+    /// word of the answer is predicted from the lead.
+    pub fn request(&self, mode: Mode) -> (&[u32], u32) {
+        let tokens = match mode {
+            Mode::Humour => &self.humour,
+            Mode::Sarcasm => &self.sarcasm,
+        };
+        (&tokens[..tokens.len() - 1], tokens[tokens.len() - 1])
+    }
+
+    pub fn answer(&self, caption: &str) -> Result<Answer> {
+        if caption.trim().is_empty() {
+            return Err(Error::Input("the caption is empty".to_owned()));
+        }
+        let too_long = |length: &str| {
+            Error::Input(format!(
+                "the caption is too long: it has {length} tokens and the limit is {MAX_CAPTION_TOKENS}"
+            ))
+        };
+        if caption.len() > MAX_CAPTION_BYTES {
+            return Err(too_long("far too many"));
+        }
+        let encoding = self.tokenizer.encode(format!(" {caption}"), false).map_err(|e| Error::Input(e.to_string()))?;
+        if encoding.len() > MAX_CAPTION_TOKENS {
+            return Err(too_long(&encoding.len().to_string()));
+        }
+        let without_space = |&(start, end): &(usize, usize)| start.saturating_sub(1)..end.saturating_sub(1);
+        Ok(Answer {
+            tokens: [encoding.get_ids(), &[self.end]].concat(),
+            spans: encoding.get_offsets().iter().map(without_space).collect(),
+        })
+    }
+
+    /// The tokens of `text` as part of an answer, after a space. Empty text has none.
+    pub fn phrase(&self, text: &str) -> Result<Vec<u32>> {
+        if text.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut tokens = self.answer(text)?.tokens;
+        tokens.pop();
+        Ok(tokens)
+    }
+
+    pub fn text(&self, tokens: &[u32]) -> String {
+        self.tokenizer.decode(tokens, false).unwrap_or_default()
+    }
+
+    pub fn pieces(&self, tokens: &[u32]) -> Vec<String> {
+        tokens.iter().map(|&token| self.text(&[token])).collect()
+    }
+
+    pub fn is_special(&self, token: u32) -> bool {
+        self.special.contains(&token)
+    }
+}

@@ -1,0 +1,216 @@
+//! The command line's grammar. `docs/commands.md` is its manual.
+
+use std::path::PathBuf;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::caption::{DEFAULT_CANDIDATES, DEFAULT_COUNT, DEFAULT_CREATIVITY, MAX_CANDIDATES, MAX_COUNT, quick};
+use crate::dataset::{self, Mode};
+use crate::device::{Device, Precision};
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::explain::Method;
+use crate::hub::ModelName;
+
+/// Writes funny and sarcastic captions for pictures, and shows what the model looked at.
+///
+/// Without a command, opens the studio.
+#[derive(Parser)]
+#[command(name = "punchline", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Pictures or folders to open in the studio
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub model: ModelFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write captions for pictures, best first
+    Caption(CaptionArgs),
+    /// Show how likely the model finds each token of a caption
+    Score(ScoreArgs),
+    /// Show which parts of the picture and which words the model relied on
+    Explain(ExplainArgs),
+    /// List, download and remove models
+    Models(ModelsArgs),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelFlags {
+    /// Where to run; a device that fails falls back to the CPU [default: auto]
+    #[arg(long, global = true, ignore_case = true)]
+    device: Option<Device>,
+    /// [default: fast]
+    #[arg(long, global = true, ignore_case = true)]
+    precision: Option<Precision>,
+    /// A SmolVLM on Hugging Face, or a folder that holds one
+    #[arg(long, global = true, value_name = "NAME|DIR")]
+    model: Option<String>,
+    /// A LoRA adapter in PEFT's format, in place of the built-in one
+    #[arg(long, global = true, value_name = "DIR|none")]
+    adapter: Option<PathBuf>,
+}
+
+impl ModelFlags {
+    /// `base`, changed by whichever flags were given.
+    pub fn over(&self, base: ModelChoice) -> ModelChoice {
+        ModelChoice {
+            model: self.model.clone().or(base.model),
+            adapter: match &self.adapter {
+                Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => AdapterChoice::None,
+                Some(folder) => AdapterChoice::Folder(folder.clone()),
+                None => base.adapter,
+            },
+            device: self.device.unwrap_or(base.device),
+            precision: self.precision.unwrap_or(base.precision),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Tone {
+    /// The kind of caption [default: humour, or sarcasm with --hashtag]
+    #[arg(long, ignore_case = true)]
+    pub mode: Option<Mode>,
+    /// The hashtag that a sarcastic caption starts with
+    #[arg(long, value_name = "TAG", value_parser = hashtag)]
+    pub hashtag: Option<String>,
+}
+
+impl Tone {
+    pub fn mode(&self) -> Mode {
+        self.mode.unwrap_or(if self.hashtag.is_some() { Mode::Sarcasm } else { Mode::Humour })
+    }
+}
+
+#[derive(Clone, ValueEnum)]
+pub enum Writer {
+    /// SmolVLM, straight from the picture
+    Quick,
+}
+
+#[derive(Args)]
+pub struct CaptionArgs {
+    /// Pictures, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub tone: Tone,
+    /// Words that every caption starts with
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub start_with: Option<String>,
+    /// Captions for each picture
+    #[arg(short = 'n', long, default_value_t = DEFAULT_COUNT, value_parser = from_one_to(MAX_COUNT))]
+    pub count: usize,
+    /// Candidates to choose them from
+    #[arg(long, default_value_t = DEFAULT_CANDIDATES, value_parser = from_one_to(MAX_CANDIDATES))]
+    pub candidates: usize,
+    /// From 0, safe, to 1, wild
+    #[arg(long, default_value_t = DEFAULT_CREATIVITY, value_parser = fraction)]
+    pub creativity: f32,
+    /// The same seed gives the same captions [default: a random one]
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// The model that writes
+    #[arg(long, default_value = "quick")]
+    writer: Writer,
+    /// Offer only generated captions, which are all that this version has
+    #[arg(long)]
+    no_book: bool,
+    /// Print a line of JSON for each picture
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ScoreArgs {
+    #[arg(required_unless_present = "table", requires = "caption")]
+    pub picture: Option<PathBuf>,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub caption: Option<String>,
+    /// Score every row of a caption table
+    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["picture", "caption", "hashtag"])]
+    pub table: Option<PathBuf>,
+    #[command(flatten)]
+    pub tone: Tone,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, ValueEnum)]
+pub enum Target {
+    /// The model that writes captions
+    Generator,
+}
+
+#[derive(Args)]
+pub struct ExplainArgs {
+    pub picture: PathBuf,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub caption: String,
+    #[command(flatten)]
+    pub tone: Tone,
+    /// How to make the heatmap
+    #[arg(long, default_value = "rollout", ignore_case = true)]
+    pub method: Method,
+    /// The model to explain
+    #[arg(long, default_value = "generator")]
+    target: Target,
+    /// Explain only this token, counting from 0
+    #[arg(long, value_name = "I")]
+    pub token: Option<usize>,
+    /// Save the picture with the heatmap over it
+    #[arg(long, value_name = "FILE.png")]
+    pub out: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ModelsArgs {
+    #[command(subcommand)]
+    pub action: Option<ModelsAction>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ModelsAction {
+    /// Show the models that Punchline can use, with their sizes
+    List,
+    /// Download a model, or check and repair the copy that is here
+    Pull {
+        /// [default: the default model]
+        #[arg(value_parser = model_name)]
+        name: Option<ModelName>,
+    },
+    /// Delete a downloaded model
+    Remove {
+        #[arg(value_parser = model_name)]
+        name: ModelName,
+    },
+}
+
+fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most as u64)
+}
+
+fn fraction(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|value| (0.0..=1.0).contains(value)).ok_or("expected a number from 0 to 1")
+}
+
+fn hashtag(text: &str) -> Result<String, &'static str> {
+    dataset::clean_hashtag(text).ok_or("the hashtag is empty")
+}
+
+pub fn model_name(text: &str) -> Result<ModelName, String> {
+    ModelName::parse(text).ok_or_else(|| format!("expected a name like {}", quick::DEFAULT_MODEL))
+}

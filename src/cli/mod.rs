@@ -1,0 +1,71 @@
+//! The command line: it parses, calls the same functions as the window, and prints.
+
+mod args;
+mod caption;
+mod console;
+mod explain;
+mod models;
+mod score;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+
+use crate::app;
+use crate::dataset::Mode;
+use crate::engine::{Engine, ModelChoice};
+use crate::hub::Hub;
+use args::{Arguments, Command};
+use console::Console;
+
+/// Runs Punchline with the process's arguments. The status is 0 when all was done, 1 when something
+/// failed, and 2 for wrong usage.
+pub fn run() -> ExitCode {
+    let Arguments { command, paths, model } = Arguments::parse();
+    let outcome = match command {
+        None => app::open_window(paths, |saved| model.over(saved)).map(|()| ExitCode::SUCCESS),
+        Some(command) => {
+            check_usage(&command, paths.is_empty());
+            execute(command, model.over(ModelChoice::default()))
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` that has seen enough is not worth a message.
+        if error.downcast_ref::<std::io::Error>().is_none_or(|io| io.kind() != ErrorKind::BrokenPipe) {
+            console::complain(&error);
+        }
+        ExitCode::FAILURE
+    })
+}
+
+/// The rules that clap cannot state. Exits if one is broken.
+fn check_usage(command: &Command, no_paths_before: bool) {
+    let tone = match command {
+        Command::Caption(args) => Some(&args.tone),
+        Command::Score(args) => Some(&args.tone),
+        Command::Explain(args) => Some(&args.tone),
+        Command::Models(_) => None,
+    };
+    let problem = if !no_paths_before {
+        "pictures go after the command"
+    } else if tone.is_some_and(|tone| tone.hashtag.is_some() && tone.mode() == Mode::Humour) {
+        "only sarcasm has a hashtag: use `--mode sarcasm`, or leave out `--hashtag`"
+    } else {
+        return;
+    };
+    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, problem).exit();
+}
+
+fn execute(command: Command, choice: ModelChoice) -> anyhow::Result<ExitCode> {
+    let hub = Hub::from_environment();
+    let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()));
+    match command {
+        Command::Caption(args) => caption::run(&args, &mut console)?,
+        Command::Score(args) => score::run(&args, &mut console)?,
+        Command::Explain(args) => explain::run(&args, &mut console)?,
+        Command::Models(args) => models::run(args, hub, &choice, &mut console)?,
+    }
+    Ok(console.status())
+}

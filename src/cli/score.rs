@@ -1,0 +1,91 @@
+//! `punchline score`.
+
+use std::path::Path;
+
+use anyhow::bail;
+use serde::Serialize;
+
+use super::args::ScoreArgs;
+use super::console::{Console, print, print_json};
+use crate::caption::Score;
+use crate::dataset::{self, Mode, Row};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::picture::Picture;
+
+#[derive(Serialize)]
+struct Output {
+    /// The row's line in its table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    image: String,
+    caption: String,
+    mode: Mode,
+    device: Device,
+    tokens: Vec<String>,
+    logprobs: Vec<f32>,
+    scores: Scores,
+}
+
+#[derive(Serialize)]
+struct Scores {
+    rank: f32,
+}
+
+pub fn run(args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
+    match (&args.table, &args.picture, &args.caption) {
+        (Some(table), ..) => score_table(table, args, console),
+        (None, Some(path), Some(text)) => {
+            let image = path.to_string_lossy().into_owned();
+            let row = Row {
+                image,
+                path: path.clone(),
+                text: text.clone(),
+                mode: args.tone.mode,
+                hashtag: args.tone.hashtag.clone(),
+            };
+            let output = score(Picture::open(path)?, row, args.tone.mode(), console)?;
+            if args.json {
+                return print_json(&output);
+            }
+            print(format_args!("{:<24} {:>9} {:>8}", "token", "log-prob", "chance"))?;
+            for (token, logprob) in output.tokens.iter().zip(&output.logprobs) {
+                print(format_args!("{:<24} {logprob:>9.3} {:>7.2}%", format!("{token:?}"), 100.0 * logprob.exp()))?;
+            }
+            Ok(print(format_args!("rank score {:.3}", output.scores.rank))?)
+        }
+        _ => bail!("give a picture and --caption, or --table"),
+    }
+}
+
+fn score_table(table: &Path, args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
+    let mut rows = dataset::read_table(table)?.peekable();
+    if rows.peek().is_none() {
+        bail!(Error::file(table, "the table has no rows"));
+    }
+    for (line, row) in rows {
+        let scored = match row.and_then(|row| Ok((Picture::open(&row.path)?, row))) {
+            Ok((picture, row)) => {
+                // A model that cannot be loaded is no fault of this row, and would fail all others.
+                console.job(|engine, reporter| engine.load(reporter))?;
+                score(picture, row, args.tone.mode(), console)
+            }
+            Err(error) => Err(error),
+        };
+        match scored {
+            Ok(output) if args.json => print_json(&Output { line: Some(line), ..output })?,
+            Ok(output) => print(format_args!("{:>7.3}  {}  {}", output.scores.rank, output.image, output.caption))?,
+            Err(error) => console.skip(format_args!("{}, line {line}: {error}", table.display())),
+        }
+    }
+    Ok(())
+}
+
+fn score(picture: Picture, row: Row, usual_mode: Mode, console: &mut Console) -> Result<Output> {
+    let mode = row.mode.unwrap_or(if row.hashtag.is_some() { Mode::Sarcasm } else { usual_mode });
+    let caption = dataset::with_hashtag(row.hashtag.as_deref().filter(|_| mode == Mode::Sarcasm), &row.text);
+    let text = caption.clone();
+    let (Score { tokens, logprobs, rank }, device) =
+        console.ask(move |captioner, reporter| captioner.score(&picture, mode, &text, reporter))?;
+    Ok(Output { line: None, image: row.image, caption, mode, device, tokens, logprobs, scores: Scores { rank } })
+}

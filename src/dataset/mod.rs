@@ -1,0 +1,70 @@
+//! Pictures with captions, as examples: the two modes, and caption tables.
+
+mod table;
+
+use serde::{Deserialize, Serialize};
+
+pub use table::{Row, read_table};
+
+/// The kind of caption.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// A joke about the picture
+    #[default]
+    #[value(alias = "humor")]
+    Humour,
+    /// A hashtag and an ironic post
+    Sarcasm,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Humour => "humour",
+            Self::Sarcasm => "sarcasm",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        clap::ValueEnum::from_str(name.trim(), true).ok()
+    }
+}
+
+/// A hashtag as typed, without its sign and spaces. `None` if that leaves nothing.
+pub fn clean_hashtag(typed: &str) -> Option<String> {
+    let tag: String = typed.trim().trim_start_matches('#').split_whitespace().collect();
+    (!tag.is_empty()).then_some(tag)
+}
+
+/// A caption as the model reads and writes it, with its hashtag first.
+pub fn with_hashtag(hashtag: Option<&str>, text: &str) -> String {
+    hashtag.map_or_else(|| text.to_owned(), |tag| format!("#{tag} {text}"))
+}
+
+/// The reverse of [`with_hashtag`]. Only sarcasm has hashtags; a joke may well begin with "#1".
+pub fn split_hashtag(mode: Mode, answer: &str) -> (Option<String>, String) {
+    let answer = answer.trim();
+    match answer.strip_prefix('#').and_then(|rest| rest.split_once(char::is_whitespace)) {
+        Some((tag, text)) if mode == Mode::Sarcasm && !tag.is_empty() => (Some(tag.to_owned()), text.trim().to_owned()),
+        _ => (None, answer.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashtags_lose_their_sign_and_spaces() {
+        assert_eq!(clean_hashtag(" #Monday morning ").as_deref(), Some("Mondaymorning"));
+        assert_eq!(clean_hashtag(" # "), None);
+    }
+
+    #[test]
+    fn only_sarcasm_has_a_hashtag() {
+        assert_eq!(split_hashtag(Mode::Sarcasm, " #fun So much."), (Some("fun".into()), "So much.".into()));
+        assert_eq!(split_hashtag(Mode::Humour, "#1 dad"), (None, "#1 dad".into()));
+        assert_eq!(split_hashtag(Mode::Sarcasm, "# no tag"), (None, "# no tag".into()));
+    }
+}

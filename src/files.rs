@@ -1,0 +1,91 @@
+//! Where user data lives, and how files are read and written.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::error::{At, Error, Result};
+
+/// An environment variable, where set to something.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// The folder of the library and of pictures that have no file of their own.
+pub fn data_folder() -> PathBuf {
+    variable("PUNCHLINE_HOME")
+        .map(PathBuf::from)
+        .unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("punchline"))
+}
+
+/// Opens text as UTF-8, whichever byte order mark it was saved with.
+pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
+    Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path).at(path)?))
+}
+
+/// Reads a whole text file, refusing one of over `limit` bytes.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let mut text = String::new();
+    open_text(path)?.take(limit + 1).read_to_string(&mut text).at(path)?;
+    if text.len() as u64 > limit {
+        return Err(Error::file(path, format!("the file is over the limit of {}", size(limit))));
+    }
+    Ok(text)
+}
+
+/// Leaves either the old file or the whole new one, whenever the process dies.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at(path)?;
+    // Opened by hand so that the file gets the user's usual permissions, not a secret's.
+    let mut draft = tempfile::Builder::new().make_in(folder, |at| File::create_new(at)).at(path)?;
+    draft.write_all(bytes).at(path)?;
+    draft.as_file().sync_all().at(path)?;
+    draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
+    Ok(())
+}
+
+/// Changes whenever the file does, without reading it.
+pub fn fingerprint(path: &Path) -> Result<String> {
+    let found = path.metadata().at(path)?;
+    let modified = found.modified().at(path)?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    Ok(format!("{} {}", found.len(), modified.as_nanos()))
+}
+
+/// A number of bytes as people read it.
+pub fn size(bytes: u64) -> String {
+    humansize::format_size(bytes, humansize::DECIMAL.decimal_places(1))
+}
+
+/// The last part of a path, for showing.
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_replaces_the_file_and_leaves_nothing_beside_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/out.txt");
+        write_atomically(&path, b"old").unwrap();
+        write_atomically(&path, b"new").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn text_reads_the_same_with_any_byte_order_mark_and_stops_at_its_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("text");
+        for bytes in [&b"h\xc3\xa9"[..], b"\xef\xbb\xbfh\xc3\xa9", b"\xff\xfeh\0\xe9\0"] {
+            fs::write(&path, bytes).unwrap();
+            assert_eq!(read_text(&path, 3).unwrap(), "hé");
+            assert!(read_text(&path, 2).unwrap_err().to_string().contains("over the limit"));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Punchline, a desktop studio that writes funny and sarcastic captions for pictures.
+//!
+//! The stable interface is the `punchline` command. `docs/architecture.md` describes the modules.
+
+mod app;
+mod caption;
+mod cli;
+mod dataset;
+mod device;
+mod engine;
+mod error;
+mod explain;
+mod files;
+mod hub;
+mod jobs;
+mod library;
+mod nn;
+mod picture;
+
+pub use cli::run;

@@ -1,0 +1,121 @@
+//! Attention on candle, and taps that catch the gradient of its weights.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use candle_core::{D, DType, Device, Result, Tensor, Var};
+use candle_nn::{ops, rotary_emb};
+
+use crate::nn::{Heads, Tree};
+
+/// Each is key heads by nodes by head size.
+#[derive(Clone)]
+pub struct Memory {
+    keys: Tensor,
+    values: Tensor,
+}
+
+/// One layer's attention to some of the nodes: query heads by rows by those nodes.
+pub struct Tap {
+    pub weights: Tensor,
+    /// Zeros that were added to the weights. candle keeps gradients only for variables.
+    pub probe: Var,
+}
+
+pub struct Pass {
+    cos: Tensor,
+    sin: Tensor,
+    /// Rows by nodes: 0 where the row sees the node and minus infinity elsewhere.
+    mask: Tensor,
+    tapped: Option<Range<usize>>,
+    taps: RefCell<Vec<Tap>>,
+}
+
+impl Pass {
+    pub fn new(tree: &Tree, first: usize, angles: &[f32], device: &Device) -> Result<Self> {
+        let (rows, nodes) = (tree.len() - first, tree.len());
+        let mut mask = vec![f32::NEG_INFINITY; rows * nodes];
+        for (row, node) in mask.chunks_mut(nodes).zip(first..) {
+            tree.lineage(node).for_each(|seen| row[seen] = 0.0);
+        }
+        let angles = Tensor::from_slice(angles, (rows, angles.len() / rows), device)?;
+        let mask = Tensor::from_vec(mask, (rows, nodes), device)?;
+        Ok(Self { cos: angles.cos()?, sin: angles.sin()?, mask, tapped: None, taps: RefCell::default() })
+    }
+
+    /// Makes each layer leave a [`Tap`] on its attention to `nodes`.
+    pub fn tapping(self, nodes: Range<usize>) -> Self {
+        Self { tapped: Some(nodes), ..self }
+    }
+
+    pub fn into_taps(self) -> Vec<Tap> {
+        self.taps.into_inner()
+    }
+
+    fn rotate(&self, x: &Tensor) -> Result<Tensor> {
+        let rope = if x.track_op() { rotary_emb::rope_slow } else { rotary_emb::rope };
+        rope(&x.unsqueeze(0)?, &self.cos, &self.sin)?.squeeze(0)
+    }
+
+    fn tap(&self, weights: Tensor) -> Result<Tensor> {
+        let Some(nodes) = &self.tapped else { return Ok(weights) };
+        let watched = weights.detach().narrow(2, nodes.start, nodes.len())?;
+        let probe = Var::zeros(watched.shape(), DType::F32, weights.device())?;
+        let padded = probe.pad_with_zeros(2, nodes.start, weights.dim(2)? - nodes.end)?;
+        self.taps.borrow_mut().push(Tap { weights: watched, probe });
+        weights + padded
+    }
+}
+
+pub fn full(qkv: &Tensor, heads: Heads, watch: bool) -> Result<(Tensor, Option<Tensor>)> {
+    let [queries, keys, values] = split(qkv, heads)?;
+    let mut mixed = Vec::new();
+    let mut mean: Option<Tensor> = None;
+    // A head at a time, so that its weights stay in the processor's cache.
+    for head in 0..heads.queries {
+        let shared = head / (heads.queries / heads.keys);
+        let weights = softmax(&queries.get(head)?.matmul(&keys.get(shared)?.t()?)?)?;
+        mixed.push(weights.matmul(&values.get(shared)?)?);
+        if watch {
+            let share = (weights / heads.queries as f64)?;
+            mean = Some(if let Some(sum) = mean { (sum + share)? } else { share });
+        }
+    }
+    Ok((Tensor::cat(&mixed, 1)?, mean))
+}
+
+pub fn over_tree(qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Option<Memory>) -> Result<Tensor> {
+    let rows = qkv.dim(0)?;
+    let [queries, keys, values] = split(qkv, heads)?;
+    let (queries, keys) = (pass.rotate(&queries)?, pass.rotate(&keys)?);
+    let Memory { keys, values } = memory.insert(match &*memory {
+        Some(old) => {
+            Memory { keys: Tensor::cat(&[&old.keys, &keys], 1)?, values: Tensor::cat(&[&old.values, &values], 1)? }
+        }
+        None => Memory { keys, values },
+    });
+
+    // The query heads that share a key head are stacked as rows, so keys and values are not repeated.
+    let by_key_head = |x: Tensor| x.reshape((heads.keys, heads.queries / heads.keys * rows, ()));
+    let by_query_head = |x: Tensor| x.reshape((heads.queries, rows, ()));
+    let scores = by_query_head(by_key_head(queries)?.matmul(&keys.t()?)?)?;
+    let weights = pass.tap(softmax(&scores.broadcast_add(&pass.mask)?)?)?;
+    by_query_head(by_key_head(weights)?.matmul(values)?)?.transpose(0, 1)?.reshape((rows, ()))
+}
+
+/// Scaled queries, keys and values, each as heads by rows by head size.
+fn split(qkv: &Tensor, heads: Heads) -> Result<[Tensor; 3]> {
+    let all = qkv.reshape((qkv.dim(0)?, (), heads.size))?.transpose(0, 1)?;
+    let part = |first, count| all.narrow(0, first, count)?.contiguous();
+    let queries = (part(0, heads.queries)? * f64::from(heads.scale()))?;
+    Ok([queries, part(heads.queries, heads.keys)?, part(heads.queries + heads.keys, heads.keys)?])
+}
+
+fn softmax(scores: &Tensor) -> Result<Tensor> {
+    if !scores.track_op() {
+        return ops::softmax_last_dim(scores);
+    }
+    // The shift changes neither the result nor its gradient, so it need not be tracked.
+    let raised = scores.broadcast_sub(&scores.detach().max_keepdim(D::Minus1)?)?.exp()?;
+    raised.broadcast_div(&raised.sum_keepdim(D::Minus1)?)
+}

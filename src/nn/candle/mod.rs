@@ -1,0 +1,101 @@
+//! The back end on candle, in f32: the CPU, CUDA and Metal, and the one that gives gradients.
+//!
+//! candle's fused softmax, norms and rotation cut gradients without a word. So each operation here
+//! takes the fused kernel only when nothing is being tracked, and plain arithmetic otherwise.
+
+mod attention;
+mod frozen;
+
+use candle_core::{Device, Tensor};
+use candle_nn::ops;
+
+use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
+use crate::error::Result;
+pub use attention::Pass;
+
+pub struct Candle {
+    pub device: Device,
+}
+
+pub struct Linear {
+    weights: Tensor,
+    bias: Option<Tensor>,
+}
+
+impl Backend for Candle {
+    type Tensor = Tensor;
+    type Linear = Linear;
+    type Memory = Option<attention::Memory>;
+    type Pass = Pass;
+
+    fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
+        Ok(Linear {
+            weights: Tensor::from_vec(checkpoint.weights(spec)?, (spec.outputs(), spec.inputs), &self.device)?,
+            bias: checkpoint.bias(spec)?.map(|bias| self.upload(&bias, bias.len())).transpose()?,
+        })
+    }
+
+    fn upload(&self, values: &[f32], width: usize) -> Result<Tensor> {
+        Ok(Tensor::from_slice(values, (values.len() / width, width), &self.device)?)
+    }
+
+    fn download(&self, x: &Tensor) -> Result<Vec<f32>> {
+        Ok(x.flatten_all()?.to_vec1()?)
+    }
+
+    fn linear(&self, x: &Tensor, layer: &Linear) -> Result<Tensor> {
+        let product = frozen::product(x, &layer.weights)?;
+        Ok(match &layer.bias {
+            Some(bias) => product.broadcast_add(bias)?,
+            None => product,
+        })
+    }
+
+    fn add(&self, x: Tensor, y: &Tensor) -> Result<Tensor> {
+        Ok((x + y)?)
+    }
+
+    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Result<Tensor> {
+        let norm = if x.track_op() { ops::layer_norm_slow } else { ops::layer_norm };
+        Ok(norm(x, &gain.flatten_all()?, &bias.flatten_all()?, epsilon)?)
+    }
+
+    fn rms_norm(&self, x: &Tensor, gain: &Tensor, epsilon: f32) -> Result<Tensor> {
+        let norm = if x.track_op() { ops::rms_norm_slow } else { ops::rms_norm };
+        Ok(norm(x, &gain.flatten_all()?, epsilon)?)
+    }
+
+    fn gelu(&self, x: Tensor) -> Result<Tensor> {
+        Ok(x.gelu()?)
+    }
+
+    fn swiglu(&self, x: &Tensor) -> Result<Tensor> {
+        let half = x.dim(1)? / 2;
+        Ok((x.narrow(1, 0, half)?.silu()? * x.narrow(1, half, half)?)?)
+    }
+
+    fn gather(&self, x: &Tensor, rows: &[u32], group: usize) -> Result<Tensor> {
+        Ok(x.index_select(&Tensor::new(rows, &self.device)?, 0)?.reshape((rows.len() / group, ()))?)
+    }
+
+    fn attention(&self, qkv: &Tensor, heads: Heads, watch: bool) -> Result<(Tensor, Option<Tensor>)> {
+        Ok(attention::full(qkv, heads, watch)?)
+    }
+
+    fn pass(&self, tree: &Tree, first: usize, angles: &[f32]) -> Result<Pass> {
+        Ok(Pass::new(tree, first, angles, &self.device)?)
+    }
+
+    fn tree_attention(&self, qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Self::Memory) -> Result<Tensor> {
+        Ok(attention::over_tree(qkv, heads, pass, memory)?)
+    }
+
+    fn fork(&self, memory: &Self::Memory) -> Result<Self::Memory> {
+        // Tensors never change, so the copy shares their storage.
+        Ok(memory.clone())
+    }
+
+    fn odds(&self, logits: &Tensor, top: usize, picks: &[Pick]) -> Result<Odds> {
+        Ok(Odds::from_logits(&self.download(logits)?, logits.dim(1)?, top, picks))
+    }
+}

@@ -1,0 +1,19 @@
+//! Networks: tensors in, tensors out. Each is written once, over the operations of [`Backend`], and
+//! holds no state from any request.
+
+mod backend;
+pub mod candle;
+mod checkpoint;
+pub mod llama;
+mod lora;
+mod odds;
+pub mod siglip;
+pub mod smolvlm;
+mod tensor_file;
+mod tree;
+
+pub use backend::{Backend, Heads, LinearSpec};
+pub use checkpoint::Checkpoint;
+pub use lora::Adapter;
+pub use odds::{Odds, Pick};
+pub use tree::{Node, Tree};

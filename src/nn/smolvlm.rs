@@ -1,0 +1,115 @@
+//! SmolVLM (Marafioti et al., 2025): a SigLIP tower, a pixel-shuffle connector and a Llama decoder.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::llama::{self, Llama};
+use super::siglip::{self, LayerTrace, Siglip};
+use super::{Backend, Checkpoint, LinearSpec};
+use crate::error::{Error, Result};
+use crate::files;
+
+const MAX_CONFIG_BYTES: u64 = 1_000_000;
+
+#[derive(Clone, Deserialize)]
+pub struct Config {
+    #[serde(rename = "vision_config")]
+    pub vision: siglip::Config,
+    #[serde(rename = "text_config")]
+    pub text: llama::Config,
+    /// Each picture token stands for a square of this many patches a side.
+    #[serde(default = "default_scale_factor")]
+    scale_factor: usize,
+    #[serde(default)]
+    tie_word_embeddings: bool,
+}
+
+fn default_scale_factor() -> usize {
+    2
+}
+
+impl Config {
+    pub fn open(path: &Path) -> Result<Self> {
+        let json: serde_json::Value =
+            serde_json::from_str(&files::read_text(path, MAX_CONFIG_BYTES)?).map_err(|e| Error::damaged(path, e))?;
+        let kind = json["model_type"].as_str().unwrap_or("unnamed");
+        if !["idefics3", "smolvlm"].contains(&kind) {
+            return Err(Error::file(path, format!("this is a {kind} model, and captions need a SmolVLM")));
+        }
+        let config = Self::deserialize(json).map_err(|error| Error::damaged(path, error))?;
+        config.check().map_err(|cause| Error::file(path, cause))?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        self.vision.check()?;
+        self.text.check()?;
+        if !self.vision.grid().is_multiple_of(self.scale_factor) {
+            return Err("scale_factor does not divide the patches along a side".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Picture tokens along each side of the tile.
+    pub fn token_grid(&self) -> usize {
+        self.vision.grid() / self.scale_factor
+    }
+
+    /// The patches in the order that puts each token's square together, row by row.
+    fn shuffled_patches(&self) -> Vec<u32> {
+        let (grid, tokens, side) = (self.vision.grid(), self.token_grid(), self.scale_factor);
+        let patch =
+            |token: usize, at: usize| (token / tokens * side + at / side) * grid + token % tokens * side + at % side;
+        (0..tokens * tokens).flat_map(|token| (0..side * side).map(move |at| patch(token, at) as u32)).collect()
+    }
+}
+
+/// The vision tower and the connector: from patches to picture tokens.
+pub struct Eye<B: Backend> {
+    config: Config,
+    tower: Siglip<B>,
+    connector: B::Linear,
+}
+
+impl<B: Backend> Eye<B> {
+    pub fn load(
+        on: &B,
+        checkpoint: &Checkpoint,
+        config: &Config,
+        each_layer: impl FnMut() -> Result<()>,
+    ) -> Result<Self> {
+        let connector = LinearSpec::new(
+            "model.connector.",
+            &[("modality_projection.proj", config.text.hidden_size)],
+            config.vision.hidden_size * config.scale_factor.pow(2),
+        );
+        Ok(Self {
+            config: config.clone(),
+            tower: Siglip::load(on, checkpoint, "model.vision_model.", &config.vision, each_layer)?,
+            connector: on.load_linear(checkpoint, &connector)?,
+        })
+    }
+
+    /// The picture tokens' embeddings, row after row, and with `watch` a trace of each layer.
+    pub fn look(
+        &self,
+        on: &B,
+        patches: &[f32],
+        watch: bool,
+        each_layer: impl FnMut() -> Result<()>,
+    ) -> Result<(Vec<f32>, Vec<LayerTrace>)> {
+        let (features, traces) = self.tower.forward(on, patches, watch, each_layer)?;
+        let squares = on.gather(&features, &self.config.shuffled_patches(), self.config.scale_factor.pow(2))?;
+        Ok((on.download(&on.linear(&squares, &self.connector)?)?, traces))
+    }
+}
+
+pub fn load_decoder<B: Backend>(
+    on: &B,
+    checkpoint: &Checkpoint,
+    config: &Config,
+    each_layer: impl FnMut() -> Result<()>,
+) -> Result<Llama<B>> {
+    Llama::load(on, checkpoint, "model.text_model.", &config.text, config.tie_word_embeddings, each_layer)
+}

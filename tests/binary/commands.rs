@@ -1,0 +1,199 @@
+//! The command line's contract: flags, exit statuses, and what bad input is told.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{TINY, json, json_lines, punchline};
+
+const CAT: &str = "assets/samples/cat.jpg";
+const ADAPTER: &str = "tests/fixtures/tiny/adapter";
+
+fn tiny(args: &[&str]) -> Command {
+    let mut command = punchline(args);
+    command.args(["--model", TINY, "--adapter", "none"]);
+    command
+}
+
+/// Asserts the exit status and the words on standard error, and returns the JSON that was printed.
+fn assert_exit(command: &mut Command, status: i32, words: &[&str]) -> Vec<Value> {
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {said}");
+    assert!(words.iter().all(|word| said.contains(word)), "{command:?}: {said}");
+    json_lines(&output)
+}
+
+fn copy_of(folder: &str) -> TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap().flatten() {
+        fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
+    }
+    copy
+}
+
+fn rewrite(path: &Path, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
+    fs::write(path, change(fs::read(path).unwrap())).unwrap();
+}
+
+fn replacing(old: &str, new: &str) -> impl FnOnce(Vec<u8>) -> Vec<u8> {
+    move |bytes| String::from_utf8(bytes).unwrap().replace(old, new).into_bytes()
+}
+
+#[test]
+fn a_bad_picture_fails_alone() {
+    let folder = copy_of("assets/samples");
+    rewrite(&folder.path().join("coffee.jpg"), |bytes| bytes[..9000].to_vec());
+    let mut command = tiny(&["caption", "missing.png", "--json", "-n", "2"]);
+    let lines = assert_exit(command.arg(folder.path()), 1, &["missing.png", "coffee.jpg: the file is truncated"]);
+    assert_eq!(lines.iter().map(|line| line["captions"].as_array().unwrap().len()).collect::<Vec<_>>(), [2, 2, 2]);
+}
+
+#[test]
+fn the_printed_seed_brings_the_same_captions_back_and_another_does_not() {
+    let first = json(&mut tiny(&["caption", CAT, "--mode", "Humor"]));
+    let with_seed = |seed: u64| json(&mut tiny(&["caption", CAT, "--seed", &seed.to_string()]));
+    assert_eq!(with_seed(first["seed"].as_u64().unwrap()), first);
+    assert_ne!(with_seed(1)["captions"], with_seed(2)["captions"]);
+}
+
+#[test]
+fn a_hashtag_implies_sarcasm() {
+    let output = json(&mut tiny(&["caption", CAT, "--hashtag", "#thanks", "--start-with", "My boss", "--seed", "1"]));
+    assert_eq!((&output["mode"], &output["captions"][0]["hashtag"]), (&"sarcasm".into(), &"thanks".into()));
+    assert!(output["captions"][0]["text"].as_str().unwrap().starts_with("My boss "));
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for args in [
+        &["caption"][..],
+        &["caption", CAT, "-n", "0"],
+        &["caption", CAT, "--creativity", "NaN"],
+        &["caption", CAT, "--mode", "humour", "--hashtag", "x"],
+        &["score", CAT],
+        &["explain", CAT, "--caption", "x", "--method", "magic"],
+        &["models", "remove", "../etc"],
+    ] {
+        assert_exit(&mut tiny(args), 2, &["error"]);
+    }
+}
+
+#[test]
+#[cfg(not(feature = "cuda"))]
+fn a_missing_device_falls_back_with_a_notice() {
+    let lines = assert_exit(
+        &mut tiny(&["caption", CAT, "--device", "cuda", "--json"]),
+        0,
+        &["CUDA could not be used", "Running on CPU"],
+    );
+    assert_eq!(lines[0]["device"], "cpu");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_display_it_points_to_the_commands() {
+    let mut command = punchline(&[]);
+    command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
+    assert_exit(&mut command, 1, &["no display", "punchline caption"]);
+}
+
+#[test]
+fn a_table_is_scored_row_by_row() {
+    let folder = copy_of("assets/samples");
+    let rows = [
+        r#"{"image": "cat.jpg", "text": "My boss found the rent.", "mode": "sarcasm", "hashtag": "thanks"}"#,
+        r#"{"image": "gone.jpg", "text": "Hello"}"#,
+        &format!(r#"{{"image": "cat.jpg", "text": "{}"}}"#, "cat ".repeat(300)),
+        r#"{"image": "rocket.jpg", "text": "Hello"}"#,
+    ];
+    let table = folder.path().join("table.jsonl");
+    fs::write(&table, rows.join("\n")).unwrap();
+    let lines = assert_exit(
+        tiny(&["score", "--json", "--table"]).arg(table),
+        1,
+        &["line 2", "gone.jpg", "line 3", "limit is 256"],
+    );
+    assert_eq!(lines.iter().map(|line| &line["line"]).collect::<Vec<_>>(), [1, 4]);
+    let alone = json(&mut tiny(&["score", CAT, "--mode", "sarcasm", "--caption", "#thanks My boss found the rent."]));
+    assert_eq!((&lines[0]["logprobs"], &lines[0]["scores"]), (&alone["logprobs"], &alone["scores"]));
+}
+
+#[test]
+fn explain_saves_a_figure_only_when_it_succeeds() {
+    let folder = copy_of("assets/samples");
+    let (picture, out) = (folder.path().join("cat.jpg"), folder.path().join("map.png"));
+    let explain = |token: &str, out: &Path| {
+        let mut command = tiny(&["explain", "--caption", "The cat", "--json", "--token", token]);
+        command.arg(&picture).arg("--out").arg(out);
+        command
+    };
+    assert_exit(&mut explain("3", &out), 1, &["from 0 to 2"]);
+    assert!(!out.exists());
+    assert_exit(&mut explain("2", &picture), 1, &["the picture itself"]);
+    assert_exit(&mut explain("2", &out), 0, &[]);
+    assert_eq!(image::image_dimensions(out).unwrap(), (451, 300));
+}
+
+#[test]
+fn a_damaged_model_says_so() {
+    type Change = Box<dyn FnOnce(Vec<u8>) -> Vec<u8>>;
+    let damages: [(&str, Change, &str); 7] = [
+        ("model.safetensors", Box::new(|bytes| bytes[..bytes.len() / 2].to_vec()), "damaged"),
+        ("model.safetensors", Box::new(|_| b"version https://git-lfs".to_vec()), "models pull"),
+        ("model.safetensors", Box::new(|bytes| [&bytes[..bytes.len() - 64], &[0xff; 64]].concat()), "not numbers"),
+        ("tokenizer.json", Box::new(|_| Vec::new()), "damaged"),
+        ("config.json", Box::new(replacing("idefics3\"", "gpt2\"")), "need a SmolVLM"),
+        ("config.json", Box::new(replacing("\"patch_size\": 6", "\"patch_size\": 0")), "do not fit"),
+        (
+            "config.json",
+            Box::new(replacing("\"intermediate_size\": 90", "\"intermediate_size\": 91")),
+            "config.json implies",
+        ),
+    ];
+    for (file, change, cause) in damages {
+        let model = copy_of(TINY);
+        rewrite(&model.path().join(file), change);
+        assert_exit(punchline(&["caption", CAT, "--adapter", "none", "--model"]).arg(model.path()), 1, &[file, cause]);
+    }
+    assert_exit(&mut punchline(&["caption", CAT, "--model", "assets"]), 1, &["no config.json"]);
+}
+
+#[test]
+fn an_unusable_adapter_says_so() {
+    assert_exit(&mut punchline(&["caption", CAT, "--model", TINY]), 1, &["another model", "--adapter none"]);
+    assert_exit(&mut punchline(&["caption", CAT, "--model", TINY, "--adapter", "assets"]), 1, &["adapter_config.json"]);
+    for (old, new, cause) in
+        [("\"use_dora\": false", "\"use_dora\": true", "use_dora"), ("\"LORA\"", "\"IA3\"", "only LoRA")]
+    {
+        let adapter = copy_of(ADAPTER);
+        rewrite(&adapter.path().join("adapter_config.json"), replacing(old, new));
+        assert_exit(punchline(&["caption", CAT, "--model", TINY, "--adapter"]).arg(adapter.path()), 1, &[cause]);
+    }
+}
+
+#[test]
+fn models_are_listed_used_offline_and_removed() {
+    let home = tempfile::tempdir().unwrap();
+    let offline = |args: &[&str]| {
+        let mut command = punchline(args);
+        command.env("HF_HOME", home.path()).env_remove("HF_HUB_CACHE").env("HF_HUB_OFFLINE", "1");
+        command
+    };
+    let snapshots = home.path().join("hub/models--tests--tiny/snapshots");
+    fs::create_dir_all(&snapshots).unwrap();
+    fs::rename(copy_of(TINY).keep(), snapshots.join("commit")).unwrap();
+    let downloaded = || {
+        let list = json(&mut offline(&["models", "list"]));
+        list["models"].as_array().unwrap().iter().map(|model| model["downloaded"] == true).collect::<Vec<_>>()
+    };
+
+    assert_eq!(downloaded(), [false, true]);
+    assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
+    assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
+    assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
+    assert_eq!(downloaded(), [false]);
+}

@@ -1,0 +1,28 @@
+//! Tests that run the real binary, from the project's root.
+
+mod commands;
+mod parity;
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+const TINY: &str = "tests/fixtures/tiny/model";
+
+fn punchline(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_punchline"));
+    command.current_dir(env!("CARGO_MANIFEST_DIR")).args(args);
+    command
+}
+
+fn json_lines(output: &Output) -> Vec<Value> {
+    str::from_utf8(&output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The one line of JSON that a successful command prints.
+fn json(command: &mut Command) -> Value {
+    let output = command.arg("--json").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let [line] = json_lines(&output).try_into().unwrap();
+    line
+}

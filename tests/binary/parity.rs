@@ -1,0 +1,113 @@
+//! The binary against PyTorch's answers, which `scripts/make_fixtures.py` writes.
+//!
+//! The tests on the real model download it, so they run only with `--include-ignored`.
+
+use serde_json::Value;
+
+use crate::{TINY, json, punchline};
+
+const METHODS: [&str; 3] = ["gradcam", "rollout", "rollout-plain"];
+
+fn numbers(value: &Value) -> Vec<f64> {
+    value.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
+}
+
+/// The largest difference, as a part of `scale`.
+fn distance(ours: &Value, theirs: &Value, scale: f64) -> f64 {
+    let (ours, theirs) = (numbers(ours), numbers(theirs));
+    assert_eq!(ours.len(), theirs.len());
+    ours.iter().zip(theirs).map(|(a, b)| (a - b).abs() / scale).fold(0.0, f64::max)
+}
+
+/// Stricter than a correlation, which would let a rescaled map pass.
+fn assert_same_values(ours: &Value, theirs: &Value, what: &str) {
+    let peak = numbers(theirs).into_iter().fold(0.0, f64::max);
+    let distance = distance(ours, theirs, peak);
+    assert!(peak > 0.0 && distance < 0.005, "{what} differs by {distance} of its peak");
+}
+
+fn cases(fixture: &str) -> Vec<Value> {
+    let cases: Vec<Value> = fixture.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(cases.len(), 6);
+    cases
+}
+
+fn run(verb: &str, case: &Value, flags: &[&str]) -> Value {
+    let text = |name: &str| case[name].as_str().unwrap();
+    let mut command = punchline(&[verb, text("picture"), "--caption", text("caption"), "--mode", text("mode")]);
+    command.args(["--precision", "exact", "--adapter", text("adapter")]).args(flags);
+    if let Some(token) = case["token"].as_u64().filter(|_| verb == "explain") {
+        command.args(["--token", &token.to_string()]);
+    }
+    let output = json(&mut command);
+    assert_eq!(output["tokens"], case["tokens"]);
+    let distance = distance(&output["logprobs"], &case["logprobs"], 1.0);
+    assert!(distance < 0.01, "log-probabilities of {} differ by {distance}", case["caption"]);
+    output
+}
+
+fn check_score(case: &Value, flags: &[&str]) {
+    let rank = run("score", case, flags)["scores"]["rank"].as_f64().unwrap();
+    assert!((rank - case["rank"].as_f64().unwrap()).abs() < 0.002);
+}
+
+fn check_explanation(case: &Value, method: &str, flags: &[&str]) {
+    let output = run("explain", case, &[flags, &["--method", method]].concat());
+    let side = (numbers(&case[method]).len() as u64).isqrt();
+    assert_eq!([&output["map"]["width"], &output["map"]["height"]], [side, side]);
+    assert_same_values(&output["map"]["values"], &case[method], method);
+    assert_same_values(&output["saliency"], &case["saliency"], "saliency");
+}
+
+/// Checks the promise of `caption`: five distinct captions in each mode, best first, and the same
+/// ones for the same seed.
+fn assert_captions_repeat(model_flags: &[&str]) {
+    for mode in ["humour", "sarcasm"] {
+        let run =
+            || json(punchline(&["caption", "assets/samples/cat.jpg", "--mode", mode, "--seed", "5"]).args(model_flags));
+        let output = run();
+        assert_eq!((&output["image"], &output["mode"]), (&"assets/samples/cat.jpg".into(), &mode.into()));
+        let captions = output["captions"].as_array().unwrap();
+        let texts: std::collections::HashSet<_> =
+            captions.iter().map(|caption| caption["text"].as_str().unwrap()).collect();
+        assert_eq!(texts.len(), 5, "{output}");
+        assert!(captions.is_sorted_by_key(|caption| -caption["rank_score"].as_f64().unwrap()));
+        assert!(
+            captions
+                .iter()
+                .all(|caption| caption["source"] == "quick" && caption["hashtag"].is_string() == (mode == "sarcasm"))
+        );
+        assert_eq!(run(), output);
+    }
+}
+
+#[test]
+fn the_tiny_model_matches_pytorch() {
+    for case in cases(include_str!("../fixtures/tiny.jsonl")) {
+        check_score(&case, &["--model", TINY]);
+        METHODS.iter().for_each(|method| check_explanation(&case, method, &["--model", TINY]));
+    }
+}
+
+#[test]
+fn the_tiny_model_captions_repeatably() {
+    assert_captions_repeat(&["--model", TINY, "--adapter", "none"]);
+}
+
+#[test]
+#[ignore = "downloads the 1 GB model"]
+fn the_real_model_matches_pytorch() {
+    // Each run loads the model, so each picture takes one method with the adapter and another without.
+    let cases = cases(include_str!("../fixtures/real.jsonl"));
+    for (case, method) in cases.iter().zip([0, 1, 2, 1, 2, 0]) {
+        check_explanation(case, METHODS[method], &[]);
+    }
+    check_score(&cases[1], &[]);
+    check_score(&cases[3], &[]);
+}
+
+#[test]
+#[ignore = "downloads the 1 GB model"]
+fn the_real_model_captions_repeatably() {
+    assert_captions_repeat(&[]);
+}
