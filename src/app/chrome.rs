@@ -87,7 +87,7 @@ pub fn drop_target(ui: &Ui) {
         return;
     }
     let (colours, window) = (palette(ui), ui.ctx().content_rect());
-    let painter = ui.ctx().layer_painter(LayerId::unique(Order::Tooltip, Id::new("drop target")));
+    let painter = ui.ctx().layer_painter(LayerId::new(Order::Tooltip, Id::unique("drop target")));
     painter.rect_filled(window, 0, colours.canvas.gamma_multiply(0.88));
     painter.rect_stroke(window.shrink(WIDE), RADIUS, Stroke::new(2.0, colours.accent_ink), StrokeKind::Inside);
     painter.text(window.center(), Align2::CENTER_CENTER, "Drop to open", theme::bold(theme::TITLE_TEXT), colours.text);

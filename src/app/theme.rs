@@ -100,16 +100,16 @@ pub fn regular(size: f32) -> FontId {
 }
 
 pub fn bold(size: f32) -> FontId {
-    FontId::unique(size, FontFamily::Name("bold".into()))
+    FontId::new(size, FontFamily::Name("bold".into()))
 }
 
 /// Icons have families of their own, because Inter uses some of the same private code points.
 pub fn icons(size: f32) -> FontId {
-    FontId::unique(size, FontFamily::Name("icons".into()))
+    FontId::new(size, FontFamily::Name("icons".into()))
 }
 
 pub fn filled_icons(size: f32) -> FontId {
-    FontId::unique(size, FontFamily::Name("filled icons".into()))
+    FontId::new(size, FontFamily::Name("filled icons".into()))
 }
 
 pub fn install(ctx: &Context) {

@@ -113,7 +113,7 @@ fn a_table_is_scored_row_by_row() {
     let table = folder.path().join("table.jsonl");
     fs::write(&table, rows.join("\n")).unwrap();
     let lines = assert_exit(
-        tiny(&["score", "--json", "--table"]).arg(table),
+        tiny(&["score", "--json"]).arg("--table").arg(table),
         1,
         &["line 2", "gone.jpg", "line 3", "limit is 256"],
     );
@@ -131,10 +131,10 @@ fn explain_saves_a_figure_only_when_it_succeeds() {
         command.arg(&picture).arg("--out").arg(out);
         command
     };
-    assert_exit(&mut explain("3", &out), 1, &["from 0 to 2"]);
+    assert_exit(&mut explain("99", &out), 1, &["no token 99"]);
     assert!(!out.exists());
-    assert_exit(&mut explain("2", &picture), 1, &["the picture itself"]);
-    assert_exit(&mut explain("2", &out), 0, &[]);
+    assert_exit(&mut explain("1", &picture), 1, &["the picture itself"]);
+    assert_exit(&mut explain("1", &out), 0, &[]);
     assert_eq!(image::image_dimensions(out).unwrap(), (451, 300));
 }
 

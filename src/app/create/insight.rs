@@ -17,8 +17,7 @@ const WORD_HEIGHT: f32 = 32.0;
 const MOST_LINES: f32 = 3.0;
 const NOTE_HEIGHT: f32 = 32.0;
 const LEGEND: Vec2 = vec2(72.0, 8.0);
-const SALIENCY_MEANING: &str =
-    "The stronger a word's tint, the more the rest of the caption hangs on it. Point at one for its values.";
+const SALIENCY_MEANING: &str = "The stronger a word's tint, the more the rest of the caption hangs on it.";
 
 /// `pointer` is where the pointer is on the picture, from 0 to 1 each way.
 pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, pointer: Option<Vec2>, shared: &mut Shared) {
@@ -41,7 +40,7 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
             }
         });
     });
-    ui.add_space(WIDE);
+    ui.add_space(GAP);
 }
 
 fn words(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
@@ -68,7 +67,7 @@ fn words(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
 fn chip(ui: &mut Ui, word: &str, strength: f32, name: &str) -> Response {
     let colours = palette(ui);
     // On a dark panel the tint passes from dark to bright, and the ink has to change with it.
-    let ink = if strength > 0.55 { colours.on_accent } else { colours.text };
+    let ink = if strength > 0.5 { colours.on_accent } else { colours.text };
     let text = ui.painter().layout_no_wrap(word.to_owned(), theme::bold(theme::LARGE_TEXT), ink);
     let (rect, response) =
         ui.allocate_exact_size(vec2(text.size().x + GAP, WORD_HEIGHT), Sense::focusable_noninteractive());
