@@ -1,4 +1,4 @@
-"""The real window on a virtual display, driven as a user would. Needs Xvfb, xdotool and ImageMagick."""
+"""The real window on a virtual display. Needs Xvfb, xdotool and ImageMagick."""
 
 import json
 import os

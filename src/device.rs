@@ -1,9 +1,13 @@
-//! The devices that a model can run on, and the order in which they are tried.
+//! The devices that a model can run on, the order in which they are tried, and the back end for each.
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::gpu::{self, Gpu};
+use crate::kernels::Kernels;
+use crate::nn::Backend;
 use crate::nn::candle::Candle;
+use crate::nn::cpu::Cpu;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -12,36 +16,63 @@ pub enum Device {
     #[default]
     Auto,
     Cpu,
+    /// Any GPU, through Vulkan, Metal or Direct3D 12
     Wgpu,
+    /// Needs a build with `--features cuda`
     Cuda,
+    /// Needs a build with `--features metal`
     Metal,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// The quickest arithmetic that the device has
+    /// 8-bit products on the CPU, 16-bit weights on wgpu
     #[default]
     Fast,
     /// f32 throughout
     Exact,
 }
 
-impl Device {
-    /// The devices that this build can use, best first.
-    pub fn available() -> Vec<Self> {
-        let built_in =
-            [(Self::Cuda, cfg!(feature = "cuda")), (Self::Metal, cfg!(feature = "metal")), (Self::Cpu, true)];
-        built_in.into_iter().filter_map(|(device, present)| present.then_some(device)).collect()
-    }
+/// A device that the user can choose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Offer {
+    pub device: Device,
+    /// Which of wgpu's.
+    pub gpu: Option<String>,
+}
 
+impl Offer {
+    pub fn label(&self) -> &str {
+        self.gpu.as_deref().unwrap_or(self.device.label())
+    }
+}
+
+/// The devices of this build and this machine, best first, without software GPUs. Asking the drivers
+/// takes a moment.
+pub fn offers() -> Vec<Offer> {
+    let plain = |device| Offer { device, gpu: None };
+    let built_in = [(Device::Cuda, cfg!(feature = "cuda")), (Device::Metal, cfg!(feature = "metal"))];
+    let built_in = built_in.into_iter().filter(|(_, present)| *present).map(|(device, _)| plain(device));
+    let found = gpu::names().into_iter().map(|name| Offer { device: Device::Wgpu, gpu: Some(name) });
+    built_in.chain(found).chain([plain(Device::Cpu)]).collect()
+}
+
+/// Something to do with a back end, whichever it turns out to be.
+pub trait Errand {
+    type Output;
+    fn run<B: Backend>(self, on: B) -> Result<Self::Output>;
+}
+
+impl Device {
     /// The real devices to try for this choice. The last is always the CPU.
     pub fn attempts(self) -> Vec<Self> {
-        match self {
-            Self::Auto => Self::available(),
-            Self::Cpu => vec![Self::Cpu],
-            other => vec![other, Self::Cpu],
-        }
+        let mut devices = match self {
+            Self::Auto => offers().iter().map(|offer| offer.device).collect(),
+            chosen => vec![chosen, Self::Cpu],
+        };
+        devices.dedup();
+        devices
     }
 
     pub fn label(self) -> &'static str {
@@ -54,22 +85,16 @@ impl Device {
         }
     }
 
-    /// The device as the status bar names it.
-    pub fn description(self) -> String {
-        match (self, rayon::current_num_threads()) {
-            (Self::Cpu, 1) => "CPU, 1 thread".to_owned(),
-            (Self::Cpu, threads) => format!("CPU, {threads} threads"),
-            (gpu, _) => format!("GPU through {}", gpu.label()),
-        }
-    }
-
-    pub fn open(self) -> Result<Candle> {
+    /// Opens this device's back end for `errand`. `gpu` chooses among wgpu's by name.
+    pub fn open<E: Errand>(self, precision: Precision, gpu: Option<&str>, errand: E) -> Result<E::Output> {
         let device = match self {
+            Self::Wgpu => return errand.run(Gpu::open(gpu, precision == Precision::Fast)?),
+            Self::Cpu if precision == Precision::Fast => return errand.run(Cpu::new(Kernels::best())),
             Self::Cpu => candle_core::Device::Cpu,
             Self::Cuda if cfg!(feature = "cuda") => candle_core::Device::new_cuda(0)?,
             Self::Metal if cfg!(feature = "metal") => candle_core::Device::new_metal(0)?,
             other => return Err(Error::Compute(format!("this build has no {} support", other.label()))),
         };
-        Ok(Candle { device })
+        errand.run(Candle { device })
     }
 }

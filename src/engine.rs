@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::caption::Captioner;
-use crate::caption::quick::{self, QuickWriter};
-use crate::device::{Device, Precision};
+use crate::caption::quick::{self, Parts, QuickWriter};
+use crate::device::{Device, Errand, Precision};
 use crate::error::{Error, Result};
 use crate::hub::{Hub, ModelName};
-use crate::jobs::{Event, Reporter, catch_panic};
-use crate::nn::Adapter;
+use crate::jobs::{self, Event, Reporter, catch_panic};
+use crate::nn::{Adapter, Backend};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +39,8 @@ pub struct ModelChoice {
     pub model: Option<String>,
     pub adapter: AdapterChoice,
     pub device: Device,
+    /// Part of the name of the GPU for wgpu to use, in place of the best.
+    pub gpu: Option<String>,
     pub precision: Precision,
 }
 
@@ -63,7 +65,35 @@ impl ModelChoice {
         adopt(&mut self.model, &before.model, &after.model);
         adopt(&mut self.adapter, &before.adapter, &after.adapter);
         adopt(&mut self.device, &before.device, &after.device);
+        adopt(&mut self.gpu, &before.gpu, &after.gpu);
         adopt(&mut self.precision, &before.precision, &after.precision);
+    }
+
+    /// Finds the files, downloading them if need be.
+    pub fn open(&self, hub: &Hub, reporter: &Reporter) -> Result<Parts> {
+        // Whatever can be refused quickly comes before a gigabyte is downloaded.
+        let adapter = match &self.adapter {
+            AdapterChoice::BuiltIn => Some(Adapter::built_in()?),
+            AdapterChoice::None => None,
+            AdapterChoice::Folder(folder) => Some(Adapter::open(folder)?),
+        };
+        let folder = match self.place()? {
+            Place::Folder(folder) => {
+                if let Some(missing) = quick::FILES.iter().find(|file| !folder.join(file).is_file()) {
+                    let needed = quick::FILES.join(", ");
+                    return Err(Error::file(
+                        &folder,
+                        format!("there is no {missing} here. A model folder holds {needed}"),
+                    ));
+                }
+                folder
+            }
+            Place::Hub(name) => {
+                adapter.as_ref().map_or(Ok(()), |adapter| check_base(adapter, &name))?;
+                hub.fetch(&name, &quick::FILES, reporter)?
+            }
+        };
+        Parts::open(&folder, adapter)
     }
 
     fn place(&self) -> Result<Place> {
@@ -103,30 +133,17 @@ impl Loader for Hub {
     }
 
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {
-        // Whatever can be refused quickly comes before a gigabyte is downloaded.
-        let backend = device.open()?;
-        let adapter = match &choice.adapter {
-            AdapterChoice::BuiltIn => Some(Adapter::built_in()?),
-            AdapterChoice::None => None,
-            AdapterChoice::Folder(folder) => Some(Adapter::open(folder)?),
-        };
-        let folder = match choice.place()? {
-            Place::Folder(folder) => {
-                if let Some(missing) = quick::FILES.iter().find(|file| !folder.join(file).is_file()) {
-                    let needed = quick::FILES.join(", ");
-                    return Err(Error::file(
-                        &folder,
-                        format!("there is no {missing} here. A model folder holds {needed}"),
-                    ));
-                }
-                folder
+        struct Load<'a>(&'a ModelChoice, &'a Hub, &'a Reporter);
+
+        impl Errand for Load<'_> {
+            type Output = Box<dyn Captioner>;
+
+            fn run<B: Backend>(self, on: B) -> Result<Self::Output> {
+                let Self(choice, hub, reporter) = self;
+                Ok(Box::new(QuickWriter::load(on, choice.open(hub, reporter)?, reporter)?))
             }
-            Place::Hub(name) => {
-                adapter.as_ref().map_or(Ok(()), |adapter| check_base(adapter, &name))?;
-                self.fetch(&name, &quick::FILES, reporter)?
-            }
-        };
-        Ok(Box::new(QuickWriter::load(backend, &folder, adapter, reporter)?))
+        }
+        device.open(choice.precision, choice.gpu.as_deref(), Load(choice, self, reporter))
     }
 }
 
@@ -145,7 +162,7 @@ fn check_base(adapter: &Adapter, model: &ModelName) -> Result<()> {
 pub struct Engine {
     loader: Arc<dyn Loader>,
     choice: ModelChoice,
-    /// The device in use, then those to fall back on.
+    /// The device in use, then those to fall back on. Empty until one is needed, as finding them is slow.
     devices: Vec<Device>,
     captioner: Option<Box<dyn Captioner>>,
 }
@@ -153,11 +170,11 @@ pub struct Engine {
 impl Engine {
     /// Loads nothing yet.
     pub fn new(loader: Arc<dyn Loader>, choice: ModelChoice) -> Self {
-        Self { loader, devices: choice.device.attempts(), choice, captioner: None }
+        Self { loader, devices: Vec::new(), choice, captioner: None }
     }
 
     pub fn device(&self) -> Device {
-        self.devices[0]
+        self.devices.first().copied().unwrap_or(self.choice.device)
     }
 
     pub fn choose(&mut self, choice: ModelChoice) {
@@ -177,8 +194,17 @@ impl Engine {
 
     /// Runs `work` on the model. If a GPU fails, `work` starts again on the next device.
     pub fn run<T>(&mut self, reporter: &Reporter, work: impl Fn(&mut dyn Captioner) -> Result<T>) -> Result<T> {
+        self.with_fallback(reporter, |engine| engine.attempt(reporter, &work))
+    }
+
+    /// Calls `attempt` for one [`Self::device`] after another, for as long as the device is what fails.
+    pub fn with_fallback<T>(&mut self, reporter: &Reporter, attempt: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        jobs::lead_a_thread_pool();
+        if self.devices.is_empty() {
+            self.devices = self.choice.device.attempts();
+        }
         loop {
-            let outcome = catch_panic(|| self.attempt(reporter, &work)).map_err(Error::Panic).flatten();
+            let outcome = catch_panic(|| attempt(self)).map_err(Error::Panic).flatten();
             match (outcome, self.devices.get(1)) {
                 (Err(Error::Compute(cause) | Error::Panic(cause)), Some(next)) => {
                     let (failed, next) = (self.device().label(), next.label());
@@ -199,7 +225,7 @@ impl Engine {
             Some(captioner) => captioner,
             None => self.loader.load(&self.choice, self.device(), reporter)?,
         };
-        reporter.send(Event::Device(self.device().description()));
+        reporter.send(Event::Device(captioner.device()));
         let result = work(captioner.as_mut());
         self.captioner = Some(captioner);
         result
@@ -236,7 +262,7 @@ mod tests {
         assert_eq!((result.unwrap(), engine.device()), ("done", Device::Cpu));
         let events = events.lock().unwrap();
         assert!(events.contains(&Event::Notice("CUDA could not be used (out of memory). Falling back to CPU.".into())));
-        assert_eq!(events.last(), Some(&Event::Device(Device::Cpu.description())));
+        assert_eq!(events.last(), Some(&Event::Device("CPU, scripted".into())));
     }
 
     #[test]

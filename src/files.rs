@@ -20,6 +20,12 @@ pub fn data_folder() -> PathBuf {
         .unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("punchline"))
 }
 
+/// The folder of converted weights, which can be deleted at any time.
+pub fn cache_folder() -> PathBuf {
+    let root = variable("PUNCHLINE_HOME").map(PathBuf::from);
+    root.or_else(|| Some(dirs::cache_dir()?.join("punchline"))).unwrap_or_else(data_folder).join("converted")
+}
+
 /// Opens text as UTF-8, whichever byte order mark it was saved with.
 pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
     Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path).at(path)?))

@@ -177,6 +177,15 @@ impl<S: Send + 'static> Worker<S> {
     }
 }
 
+/// Gives the calling thread a rayon pool of its own, of which it is a member. From outside a pool,
+/// every parallel loop puts the caller to sleep and wakes it again, and a token takes hundreds.
+pub fn lead_a_thread_pool() {
+    thread_local! {
+        static POOL: Option<rayon::ThreadPool> = rayon::ThreadPoolBuilder::new().use_current_thread().build().ok();
+    }
+    POOL.with(|_| {});
+}
+
 /// Turns a panic in `work` into its message.
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {

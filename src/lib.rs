@@ -3,6 +3,7 @@
 //! The stable interface is the `punchline` command. `docs/architecture.md` describes the modules.
 
 mod app;
+mod bench;
 mod caption;
 mod cli;
 mod dataset;
@@ -11,8 +12,10 @@ mod engine;
 mod error;
 mod explain;
 mod files;
+mod gpu;
 mod hub;
 mod jobs;
+mod kernels;
 mod library;
 mod nn;
 mod picture;

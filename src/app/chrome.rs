@@ -74,7 +74,7 @@ fn status(model: &Model) -> String {
     let choice = model.choice();
     let device = match model.device() {
         Some(device) => device,
-        None if model.loading().is_some() => "Getting the model ready…",
+        None if model.is_loading() => "Getting the model ready…",
         None if model.needs_download() => "Model not downloaded yet",
         None => "Model not loaded",
     };

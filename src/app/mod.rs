@@ -76,6 +76,11 @@ impl Launch {
     }
 }
 
+fn waker(ctx: &Context) -> Wake {
+    let ctx = ctx.clone();
+    Arc::new(move || ctx.request_repaint())
+}
+
 /// What every workspace works with.
 struct Shared {
     settings: Settings,
@@ -101,8 +106,7 @@ struct Studio {
 impl Studio {
     fn new(ctx: &Context, launch: Launch) -> Self {
         theme::install(ctx);
-        let sleeper = ctx.clone();
-        let wake: Wake = Arc::new(move || sleeper.request_repaint());
+        let wake = waker(ctx);
 
         let mut notices = Notices::default();
         if let Some(error) = launch.library_problem {
@@ -134,7 +138,7 @@ impl Studio {
         match command {
             Command::OpenPictures => self.intake.ask_for_pictures(),
             Command::OpenFolder => self.intake.ask_for_folder(),
-            Command::OpenSettings => self.settings_dialog = Some(SettingsDialog::default()),
+            Command::OpenSettings => self.settings_dialog = Some(SettingsDialog::new(ctx)),
             Command::DownloadModel => self.shared.model.download(),
             Command::ToggleTheme => {
                 self.shared.settings.appearance =

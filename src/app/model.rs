@@ -11,7 +11,6 @@ use crate::jobs::{Event, Job, Progress, Reporter, Wake, Worker};
 /// A job on the model, with what it has reported so far. Dropping it cancels the job.
 pub struct Task<T> {
     job: Job<T>,
-    progress: Option<Progress>,
     pub drafts: Vec<String>,
 }
 
@@ -25,6 +24,8 @@ pub struct Model {
     /// Named once the model has loaded on it.
     device: Option<String>,
     needs_download: bool,
+
+    progress: Option<Progress>,
     /// Whether `loading` is a download that the user asked for, rather than a quiet warm-up.
     downloading: bool,
     /// Why the last loading or writing failed.
@@ -41,6 +42,7 @@ impl Model {
             generation: 0,
             loading: None,
             downloading: false,
+            progress: None,
             device: None,
             problem: None,
         }
@@ -62,12 +64,17 @@ impl Model {
         self.needs_download
     }
 
-    pub fn loading(&self) -> Option<&Task<()>> {
-        self.loading.as_ref()
+    /// Whether work that the user did not ask for would start no download and hide no error.
+    pub fn is_usable(&self) -> bool {
+        self.device.is_some()
     }
 
-    pub fn download_under_way(&self) -> Option<&Task<()>> {
-        self.loading().filter(|_| self.downloading)
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
+    pub fn is_downloading(&self) -> bool {
+        self.is_loading() && self.downloading
     }
 
     /// Loads the model ahead of the first request, unless that would start a download unasked.
@@ -93,7 +100,7 @@ impl Model {
     }
 
     pub fn cancel_loading(&mut self) {
-        self.loading = None;
+        (self.loading, self.progress) = (None, None);
     }
 
     pub fn ask<T: Send + 'static>(
@@ -112,22 +119,24 @@ impl Model {
             engine.choose(choice);
             work(engine, reporter)
         });
-        Task { job, progress: None, drafts: Vec::new() }
+        Task { job, drafts: Vec::new() }
     }
 
-    /// A task that has reported nothing is waiting for the model to load.
-    pub fn progress<'a, T>(&'a self, task: &'a Task<T>) -> Option<&'a Progress> {
-        task.progress.as_ref().or_else(|| self.loading.as_ref()?.progress.as_ref())
+    /// Of the task that is running, which any other is waiting behind.
+    pub fn progress(&self) -> Option<&Progress> {
+        self.progress.as_ref()
     }
 
     /// The task's result, once it has one.
     pub fn poll<T>(&mut self, task: &mut Task<T>, notices: &mut Notices) -> Option<Result<T>> {
-        task.job.poll(|event| match event {
-            Event::Progress(progress) => task.progress = Some(progress),
+        let outcome = task.job.poll(|event| match event {
+            Event::Progress(progress) => self.progress = Some(progress),
             Event::Drafts(drafts) => task.drafts = drafts,
             Event::Notice(text) => notices.warn(text),
             Event::Device(name) => (self.device, self.needs_download) = (Some(name), false),
-        })
+        });
+        self.progress.take_if(|_| outcome.is_some());
+        outcome
     }
 
     pub fn poll_loading(&mut self, notices: &mut Notices) {

@@ -2,38 +2,43 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::{Context, Frame, Grid, Id, Label, Modal, Ui, vec2};
+use eframe::egui::{ComboBox, Context, Frame, Grid, Id, Label, Modal, Ui, vec2};
 
 use super::commands::Command;
 use super::intake::Intake;
 use super::settings::Appearance;
 use super::theme::{self, CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
 use super::{Shared, icons, widgets};
-use crate::device::{Device, Precision};
+use crate::device::{self, Device, Offer, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
-use crate::jobs::Job;
+use crate::jobs::{Job, Worker};
 
 const WIDTH: f32 = 496.0;
 const CONTROL_WIDTH: f32 = 384.0;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Page {
-    #[default]
     General,
     Shortcuts,
 }
 
 type Apply = fn(&mut ModelChoice, PathBuf);
 
-#[derive(Default)]
 pub struct SettingsDialog {
     page: Page,
+    finding_devices: Option<Job<Vec<Offer>>>,
+    devices: Vec<Offer>,
     /// An open folder dialog, and what to do with its answer.
     picking: Option<(Job<Option<PathBuf>>, Apply)>,
 }
 
 impl SettingsDialog {
+    pub fn new(ctx: &Context) -> Self {
+        let finding = Worker::spawn("devices", (), super::waker(ctx)).submit(|(), _| Ok(device::offers()));
+        Self { page: Page::General, finding_devices: Some(finding), devices: Vec::new(), picking: None }
+    }
+
     /// Returns whether the dialog stays open.
     pub fn show(&mut self, ctx: &Context, shared: &mut Shared, intake: &Intake) -> bool {
         let mut choice = shared.model.choice().clone();
@@ -78,6 +83,25 @@ impl SettingsDialog {
         !(modal.inner || modal.should_close())
     }
 
+    fn device(&mut self, ui: &mut Ui, choice: &mut ModelChoice) {
+        if let Some(found) = self.finding_devices.as_ref().and_then(|job| job.poll(drop)) {
+            (self.devices, self.finding_devices) = (found.unwrap_or_default(), None);
+        }
+        let mut chosen = Offer { device: choice.device, gpu: choice.gpu.clone() };
+        let list = ComboBox::from_id_salt("device").width(CONTROL_WIDTH).selected_text(chosen.label());
+        ui.spacing_mut().interact_size.y = CONTROL_HEIGHT;
+        let response = list.show_ui(ui, |ui| {
+            for offer in std::iter::once(&Offer { device: Device::Auto, gpu: None }).chain(&self.devices) {
+                ui.selectable_value(&mut chosen, offer.clone(), offer.label());
+            }
+        });
+        response
+            .response
+            .accessible_name("Device to run on")
+            .on_hover_text("Automatic takes the best one. If a GPU fails, the CPU takes over.");
+        (choice.device, choice.gpu) = (chosen.device, chosen.gpu);
+    }
+
     fn general(&mut self, ui: &mut Ui, appearance: &mut Appearance, choice: &mut ModelChoice, intake: &Intake) {
         let size = vec2(CONTROL_WIDTH, CONTROL_HEIGHT);
         let looks = [
@@ -87,13 +111,10 @@ impl SettingsDialog {
         ];
         setting(ui, "Appearance", |ui| widgets::segmented(ui, appearance, &looks, size));
 
-        let devices = std::iter::once(Device::Auto).chain(Device::available());
-        let devices: Vec<_> =
-            devices.map(|device| (device, device.label(), "If a GPU fails, the CPU takes over.")).collect();
-        setting(ui, "Device", |ui| widgets::segmented(ui, &mut choice.device, &devices, size));
+        setting(ui, "Device", |ui| self.device(ui, choice));
 
         let precisions = [
-            (Precision::Fast, "Fast", "The quickest arithmetic that the device has."),
+            (Precision::Fast, "Fast", "Shorter numbers: several times quicker, and nearly the same results."),
             (Precision::Exact, "Exact", "32-bit arithmetic throughout, for numbers that match PyTorch's."),
         ];
         setting(ui, "Precision", |ui| widgets::segmented(ui, &mut choice.precision, &precisions, size));

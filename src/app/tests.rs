@@ -163,6 +163,15 @@ fn the_first_download_shows_its_size_and_the_window_works_meanwhile() {
 }
 
 #[test]
+fn the_picture_in_view_and_then_its_neighbours_are_prepared_unasked() {
+    let (home, script) = fresh();
+    let mut window = Window::open(&home, &script, &["cat", "coffee", "rocket", "raccoon"].map(sample));
+    let prepared = |widths: &[u32]| *script.0.prepared_widths.lock().unwrap() == widths;
+    window.until("the first two", |_| prepared(&[451, 600]));
+    window.press(Key::ArrowRight).until("the third", |_| prepared(&[451, 600, 640]));
+}
+
+#[test]
 fn sarcasm_takes_a_hashtag_and_an_opening() {
     let (home, script) = fresh();
     let mut window = Window::on_cat(&home, &script);
@@ -280,11 +289,14 @@ fn the_settings_change_the_theme_and_reload_the_model() {
         .click("Settings…")
         .click("Light")
         .click("Use none")
+        .click("Device to run on")
+        .click("CPU")
         .click("Shortcuts")
         .see("Next picture")
         .click("Close settings");
     window.see("CPU, ").see("No adapter");
     assert_eq!(window.harness.ctx.theme(), Theme::Light);
+    assert_eq!(window.harness.state().shared.settings.model.device, crate::device::Device::Cpu);
 }
 
 #[test]

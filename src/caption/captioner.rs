@@ -35,6 +35,12 @@ pub struct Score {
 }
 
 pub trait Captioner: Send {
+    /// What it runs on, as the status bar names it.
+    fn device(&self) -> String;
+
+    /// Does ahead of time whatever any request about `picture` would have to do.
+    fn prepare(&mut self, picture: &Picture, reporter: &Reporter) -> Result<()>;
+
     /// The batch's candidates that reached their end, in no particular order.
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>>;
 

@@ -11,28 +11,31 @@ use crate::nn::llama::{KvCache, Llama};
 use crate::nn::{Backend, Node, Pick};
 
 /// Tokens read back for each row. Min-p almost always cuts the list long before this.
-const TOP_TOKENS: usize = 128;
+pub const TOP_TOKENS: usize = 128;
 /// Rows of logits held at once while scoring.
 const SCORED_ROWS: usize = 64;
 
-/// The prompt as read up to its last token, the lead.
+/// A prompt of which `cache` has read the start.
 pub struct Prompt<'a, B: Backend> {
     pub on: &'a B,
     pub decoder: &'a Llama<B>,
     pub cache: KvCache<B>,
-    pub lead: u32,
+    /// The rest, which is read in the same pass as the first tokens of the answers.
+    pub request: Vec<u32>,
 }
 
 /// The nodes that the next pass will read.
 struct Growth {
     first: Node,
+    /// How many nodes at the start predict nothing.
+    unwanted: usize,
     tokens: Vec<u32>,
     nodes: HashMap<(Option<Node>, u32), Node>,
 }
 
 impl Growth {
     fn new<B: Backend>(cache: &KvCache<B>) -> Self {
-        Self { first: cache.tree.len(), tokens: Vec::new(), nodes: HashMap::new() }
+        Self { first: cache.tree.len(), unwanted: 0, tokens: Vec::new(), nodes: HashMap::new() }
     }
 
     fn add<B: Backend>(&mut self, cache: &mut KvCache<B>, parent: Option<Node>, token: u32) -> Node {
@@ -43,7 +46,7 @@ impl Growth {
     }
 
     fn row(&self, node: Node) -> usize {
-        node - self.first
+        node - self.first - self.unwanted
     }
 }
 
@@ -98,7 +101,7 @@ impl<B: Backend> Prompt<'_, B> {
 
         let hidden = self.read(&growth)?;
         let mut logprobs = vec![0.0; picks.len()];
-        for rows in (0..growth.tokens.len() as u32).collect::<Vec<_>>().chunks(SCORED_ROWS) {
+        for rows in (0..(growth.tokens.len() - growth.unwanted) as u32).collect::<Vec<_>>().chunks(SCORED_ROWS) {
             let first = rows[0] as usize;
             let here = picks.iter().enumerate().filter(|(_, pick)| (first..first + rows.len()).contains(&pick.row));
             let (places, here): (Vec<usize>, Vec<Pick>) =
@@ -110,13 +113,23 @@ impl<B: Backend> Prompt<'_, B> {
         Ok(answers.iter().map(|answer| logprobs.by_ref().take(answer.len()).collect()).collect())
     }
 
+    /// Adds the request, and returns its last node, from which every answer starts.
     fn begin(&mut self) -> (Growth, Node) {
-        let (mut growth, prompt_end) = (Growth::new(&self.cache), self.cache.tree.last());
-        let lead = growth.add(&mut self.cache, prompt_end, self.lead);
-        (growth, lead)
+        let mut growth = Growth::new(&self.cache);
+        for &token in &self.request {
+            let parent = self.cache.tree.last();
+            growth.add(&mut self.cache, parent, token);
+        }
+        growth.unwanted = self.request.len() - 1;
+        (growth, self.cache.tree.len() - 1)
     }
 
+    /// The hidden state of each wanted node.
     fn read(&mut self, growth: &Growth) -> Result<B::Tensor> {
-        self.decoder.read(self.on, &self.decoder.embed(&growth.tokens), &mut self.cache)
+        let hidden = self.decoder.read(self.on, &self.decoder.embed(&growth.tokens), &mut self.cache)?;
+        if growth.unwanted == 0 {
+            return Ok(hidden);
+        }
+        self.on.gather(&hidden, &(growth.unwanted as u32..growth.tokens.len() as u32).collect::<Vec<_>>(), 1)
     }
 }

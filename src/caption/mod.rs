@@ -7,6 +7,7 @@ mod filter;
 pub mod quick;
 #[cfg(test)]
 pub mod scripted;
+mod seen;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
@@ -18,6 +19,7 @@ use crate::error::Result;
 use crate::jobs::{Event, Reporter};
 use crate::picture::Picture;
 pub use captioner::{Batch, Candidate, Captioner, Score};
+pub use decoding::TOP_TOKENS;
 
 pub const DEFAULT_COUNT: usize = 5;
 pub const MAX_COUNT: usize = 64;

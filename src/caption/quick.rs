@@ -1,10 +1,11 @@
-//! The quick writer, the default generator: SmolVLM with a LoRA adapter.
+//! The quick writer, the default generator: SmolVLM with a LoRA adapter, on any back end.
 
-use std::collections::VecDeque;
+use std::any::Any;
 use std::path::Path;
 
 use super::decoding::Prompt;
 use super::draft::Draft;
+use super::seen::{Recent, Seen};
 use super::vocabulary::Vocabulary;
 use super::{Batch, Candidate, Captioner, Score};
 use crate::dataset::Mode;
@@ -30,94 +31,134 @@ const WEIGHTS: &str = "model.safetensors";
 const SOURCE: &str = "quick";
 /// How much of a caption's likelihood without the picture counts against it.
 const GREY_WEIGHT: f32 = 0.5;
-/// Pictures whose encoding is kept, at about 6 MB each.
-const REMEMBERED: usize = 8;
 
 /// Whether `folder` holds a model of this architecture.
 pub fn can_load(folder: &Path) -> bool {
     Config::open(&folder.join(CONFIG)).is_ok()
 }
 
-/// A picture, or the grey tile if `id` is `None`, as the decoder has read it.
-struct Seen<B: Backend> {
-    id: Option<PictureId>,
-    /// The prompt as far as both modes share it.
-    trunk: KvCache<B>,
-    rollouts: Option<Rollouts>,
+/// A model's files, checked but not yet loaded onto a device.
+pub struct Parts {
+    pub config: Config,
+    pub checkpoint: Checkpoint,
+    pub vocabulary: Vocabulary,
+}
+
+impl Parts {
+    pub fn open(folder: &Path, adapter: Option<Adapter>) -> Result<Self> {
+        let config = Config::open(&folder.join(CONFIG))?;
+        let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
+        let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size)?;
+        Ok(Self { config, checkpoint, vocabulary })
+    }
+}
+
+/// Gradients come from candle in f32. Another back end gets a second decoder for them, on the CPU,
+/// when the first explanation is asked for.
+#[derive(Default)]
+struct Tracer {
+    spare: Option<(Candle, Llama<Candle>)>,
+    /// The prompt of the last explanation, which is usually that of the next.
+    prompt: Option<(PictureId, Mode, KvCache<Candle>)>,
 }
 
 pub struct QuickWriter<B: Backend> {
     on: B,
-    config: Config,
-    vocabulary: Vocabulary,
+    parts: Parts,
     eye: Eye<B>,
     decoder: Llama<B>,
-    /// The most recently used comes first.
-    seen: VecDeque<Seen<B>>,
+    seen: Recent<B>,
+    /// The decoder's reading of a flat grey tile.
+    grey: Option<KvCache<B>>,
+    tracer: Tracer,
 }
 
 impl<B: Backend> QuickWriter<B> {
-    pub fn load(on: B, folder: &Path, adapter: Option<Adapter>, reporter: &Reporter) -> Result<Self> {
-        let config = Config::open(&folder.join(CONFIG))?;
-        let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
-        let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size)?;
-        let layers = config.vision.num_hidden_layers.saturating_add(config.text.num_hidden_layers);
-        let mut each_layer = reporter.counter("Loading the model", layers);
-        let decoder = smolvlm::load_decoder(&on, &checkpoint, &config, &mut each_layer)?;
-        let eye = Eye::load(&on, &checkpoint, &config, &mut each_layer)?;
-        Ok(Self { on, config, vocabulary, eye, decoder, seen: VecDeque::new() })
+    pub fn load(on: B, parts: Parts, reporter: &Reporter) -> Result<Self> {
+        let (eye, decoder) = smolvlm::load(&on, &parts.checkpoint, &parts.config, reporter)?;
+        Ok(Self { on, parts, eye, decoder, seen: Recent::new(), grey: None, tracer: Tracer::default() })
     }
 
-    /// Brings `picture`, or without one the grey tile, to the front of `seen`.
-    fn see(&mut self, picture: Option<&Picture>, reporter: &Reporter) -> Result<()> {
-        let id = picture.map(|picture| picture.id.clone());
-        let known = self.seen.iter().position(|seen| seen.id == id).and_then(|at| self.seen.remove(at));
-        let seen = match known {
-            Some(seen) => seen,
-            None => self.encode(picture, reporter)?,
+    /// Makes `picture` the latest that was seen, with its rollouts if `watch`.
+    fn see(&mut self, picture: &Picture, watch: bool, reporter: &Reporter) -> Result<()> {
+        let seen = match self.seen.take(&picture.id) {
+            Some(seen) if seen.rollouts.is_some() || !watch => seen,
+            _ => {
+                let vision = &self.parts.config.vision;
+                let each_layer = reporter.counter("Looking at the picture", vision.num_hidden_layers);
+                let (tokens, traces) =
+                    self.eye.look(&self.on, &siglip::patches(&picture.pixels, vision), watch, each_layer)?;
+                let embeddings = self.around(&tokens);
+                let trunk = self.decoder.start(&self.on, &embeddings)?;
+                Seen { id: picture.id.clone(), embeddings, trunk, rollouts: watch.then(|| Rollouts::new(&traces)) }
+            }
         };
-        self.seen.push_front(seen);
-        self.seen.truncate(REMEMBERED);
+        self.seen.put(seen);
         Ok(())
     }
 
-    fn encode(&self, picture: Option<&Picture>, reporter: &Reporter) -> Result<Seen<B>> {
-        let vision = &self.config.vision;
-        let (stage, patches) = match picture {
-            Some(picture) => ("Looking at the picture", siglip::patches(&picture.pixels, vision)),
-            None => ("Preparing to rank", siglip::grey_patches(vision)),
-        };
-        let each_layer = reporter.counter(stage, vision.num_hidden_layers);
-        let (tokens, traces) = self.eye.look(&self.on, &patches, picture.is_some(), each_layer)?;
-
-        let (before, after) = (&self.vocabulary.before_picture, &self.vocabulary.after_picture);
-        let embeddings = [self.decoder.embed(before), tokens, self.decoder.embed(after)].concat();
-        let mut trunk = self.decoder.empty_cache();
-        trunk.tree.extend_line(embeddings.len() / self.decoder.width());
-        self.decoder.read(&self.on, &embeddings, &mut trunk)?;
-        Ok(Seen {
-            id: picture.map(|picture| picture.id.clone()),
-            trunk,
-            rollouts: picture.map(|_| Rollouts::new(&traces)),
-        })
+    /// The embeddings of the prompt that both modes share.
+    fn around(&self, picture_tokens: &[f32]) -> Vec<f32> {
+        let Vocabulary { before_picture, after_picture, .. } = &self.parts.vocabulary;
+        [&self.decoder.embed(before_picture), picture_tokens, &self.decoder.embed(after_picture)].concat()
     }
 
-    /// The request for `mode`, about whatever was seen last.
-    fn prompt(&self, mode: Mode) -> Result<Prompt<'_, B>> {
-        let (request, lead) = self.vocabulary.request(mode);
-        let mut cache = self.seen[0].trunk.fork(&self.on)?;
-        cache.tree.extend_line(request.len());
-        self.decoder.read(&self.on, &self.decoder.embed(request), &mut cache)?;
-        Ok(Prompt { on: &self.on, decoder: &self.decoder, cache, lead })
+    fn take_grey(&mut self, reporter: &Reporter) -> Result<KvCache<B>> {
+        if let Some(grey) = self.grey.take() {
+            return Ok(grey);
+        }
+        let each_layer = reporter.counter("Preparing to rank", self.parts.config.vision.num_hidden_layers);
+        let tokens = self.eye.look_at_grey(&self.on, &self.parts.checkpoint, each_layer)?;
+        self.decoder.start(&self.on, &self.around(&tokens))
+    }
+
+    fn prompt(&self, trunk: &KvCache<B>, mode: Mode) -> Result<Prompt<'_, B>> {
+        let request = self.parts.vocabulary.request(mode).to_vec();
+        Ok(Prompt { on: &self.on, decoder: &self.decoder, cache: trunk.fork(&self.on)?, request })
     }
 
     /// Each answer's mean log-probability with the picture, less part of that with a grey tile. This
     /// favours captions that need the picture over ones that would suit any.
     fn rank(&mut self, mode: Mode, answers: &[&[u32]], with_picture: &[f32], reporter: &Reporter) -> Result<Vec<f32>> {
-        self.see(None, reporter)?;
-        reporter.step("Ranking", 0, 1)?;
-        let with_grey = self.prompt(mode)?.logprobs(answers)?;
-        Ok(with_picture.iter().zip(&with_grey).map(|(seen, blind)| seen - GREY_WEIGHT * mean(blind)).collect())
+        let grey = self.take_grey(reporter)?;
+        let with_grey = reporter.step("Ranking", 0, 1).and_then(|()| self.prompt(&grey, mode)?.logprobs(answers));
+        self.grey = Some(grey);
+        Ok(with_picture.iter().zip(&with_grey?).map(|(seen, blind)| seen - GREY_WEIGHT * mean(blind)).collect())
+    }
+
+    /// Gradients for the picture that was seen last.
+    fn trace(
+        &mut self,
+        mode: Mode,
+        answer: &[u32],
+        explained: std::ops::Range<usize>,
+        reporter: &Reporter,
+    ) -> Result<gradients::Gradients> {
+        let (Parts { config, checkpoint, vocabulary }, seen) = (&self.parts, self.seen.latest());
+        let own = (&self.on as &dyn Any).downcast_ref().zip((&self.decoder as &dyn Any).downcast_ref());
+        let (on, decoder) = match (own, &mut self.tracer.spare) {
+            (Some(own), _) => own,
+            (None, Some((on, decoder))) => (&*on, &*decoder),
+            (None, spare) => {
+                let on = Candle { device: candle_core::Device::Cpu };
+                let each_layer = reporter.counter("Preparing to explain", config.text.num_hidden_layers);
+                let decoder = smolvlm::load_decoder(&on, checkpoint, config, each_layer)?;
+                let (on, decoder) = spare.insert((on, decoder));
+                (&*on, &*decoder)
+            }
+        };
+
+        // The prompt's last token predicts the caption's first, so it belongs to the traced pass.
+        let request = vocabulary.request(mode);
+        let (request, lead) = (&request[..request.len() - 1], request[request.len() - 1]);
+        let cache = match self.tracer.prompt.take() {
+            Some((id, asked, cache)) if id == seen.id && asked == mode => cache,
+            _ => decoder.start(on, &[seen.embeddings.as_slice(), &decoder.embed(request)].concat())?,
+        };
+        let (_, _, cache) = self.tracer.prompt.insert((seen.id.clone(), mode, cache));
+        let first = vocabulary.before_picture.len();
+        let question = Question { lead, answer, explained, picture: first..first + config.token_grid().pow(2) };
+        gradients::trace(on, decoder, cache.fork(on)?, &question, reporter)
     }
 }
 
@@ -125,18 +166,33 @@ fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len() as f32
 }
 
-impl Captioner for QuickWriter<Candle> {
+impl<B: Backend> Captioner for QuickWriter<B> {
+    fn device(&self) -> String {
+        self.on.description()
+    }
+
+    fn prepare(&mut self, picture: &Picture, reporter: &Reporter) -> Result<()> {
+        self.see(picture, true, reporter)?;
+        self.grey = Some(self.take_grey(reporter)?);
+        self.on.finish()
+    }
+
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
-        let mut drafts = Draft::for_batch(batch, &self.vocabulary)?;
-        self.see(Some(picture), reporter)?;
-        self.prompt(batch.mode)?.sample(&mut drafts, batch.temperature, &self.vocabulary, reporter)?;
-        drafts.retain(|draft| draft.is_finished(&self.vocabulary));
+        let mut drafts = Draft::for_batch(batch, &self.parts.vocabulary)?;
+        self.see(picture, false, reporter)?;
+        self.prompt(&self.seen.latest().trunk, batch.mode)?.sample(
+            &mut drafts,
+            batch.temperature,
+            &self.parts.vocabulary,
+            reporter,
+        )?;
+        drafts.retain(|draft| draft.is_finished(&self.parts.vocabulary));
 
         let answers: Vec<&[u32]> = drafts.iter().map(|draft| draft.tokens.as_slice()).collect();
         let with_picture: Vec<f32> = drafts.iter().map(Draft::mean_logprob).collect();
         let ranks = self.rank(batch.mode, &answers, &with_picture, reporter)?;
         let candidate = |(draft, rank_score): (&Draft, f32)| Candidate {
-            answer: draft.text(&self.vocabulary),
+            answer: draft.text(&self.parts.vocabulary),
             source: SOURCE,
             rank_score,
         };
@@ -144,11 +200,11 @@ impl Captioner for QuickWriter<Candle> {
     }
 
     fn score(&mut self, picture: &Picture, mode: Mode, caption: &str, reporter: &Reporter) -> Result<Score> {
-        let tokens = self.vocabulary.answer(caption)?.tokens;
-        self.see(Some(picture), reporter)?;
-        let logprobs = self.prompt(mode)?.logprobs(&[&tokens])?.concat();
+        let tokens = self.parts.vocabulary.answer(caption)?.tokens;
+        self.see(picture, false, reporter)?;
+        let logprobs = self.prompt(&self.seen.latest().trunk, mode)?.logprobs(&[&tokens])?.concat();
         let rank = self.rank(mode, &[&tokens], &[mean(&logprobs)], reporter)?[0];
-        Ok(Score { tokens: self.vocabulary.pieces(&tokens), logprobs, rank })
+        Ok(Score { tokens: self.parts.vocabulary.pieces(&tokens), logprobs, rank })
     }
 
     fn explain(
@@ -159,7 +215,7 @@ impl Captioner for QuickWriter<Candle> {
         token: Option<usize>,
         reporter: &Reporter,
     ) -> Result<Explanation> {
-        let answer = self.vocabulary.answer(caption)?;
+        let answer = self.parts.vocabulary.answer(caption)?;
         let count = answer.tokens.len();
         let explained = match token {
             None => 0..count,
@@ -171,18 +227,13 @@ impl Captioner for QuickWriter<Candle> {
                 )));
             }
         };
-        self.see(Some(picture), reporter)?;
+        self.see(picture, true, reporter)?;
         let rollouts =
-            self.seen[0].rollouts.clone().ok_or_else(|| Error::Panic("a picture has no rollout".to_owned()))?;
-
-        let Prompt { cache, lead, .. } = self.prompt(mode)?;
-        let first = self.vocabulary.before_picture.len();
-        let picture = first..first + self.config.token_grid().pow(2);
-        let question = Question { lead, answer: &answer.tokens, explained, picture };
-        let found = gradients::trace(&self.on, &self.decoder, cache, &question, reporter)?;
+            self.seen.latest().rollouts.clone().ok_or_else(|| Error::Panic("a picture has no rollout".to_owned()))?;
+        let found = self.trace(mode, &answer.tokens, explained, reporter)?;
         Ok(Explanation {
             caption: caption.to_owned(),
-            tokens: self.vocabulary.pieces(&answer.tokens),
+            tokens: self.parts.vocabulary.pieces(&answer.tokens),
             logprobs: found.logprobs,
             saliency: found.saliency,
             spans: answer.spans,

@@ -31,6 +31,7 @@ pub struct Switches {
     /// While set, loading does not finish.
     pub hold_loading: AtomicBool,
     pub cancelled_jobs: AtomicUsize,
+    pub prepared_widths: Mutex<Vec<u32>>,
     /// What the next load, or else the next request, ends in. It may panic.
     pub fault: Mutex<Option<fn() -> Error>>,
 }
@@ -66,6 +67,15 @@ impl Loader for Script {
 }
 
 impl Captioner for Script {
+    fn device(&self) -> String {
+        "CPU, scripted".to_owned()
+    }
+
+    fn prepare(&mut self, picture: &Picture, _: &Reporter) -> Result<()> {
+        self.0.prepared_widths.lock().unwrap().push(picture.pixels.width());
+        Ok(())
+    }
+
     /// Goes round [`LINES`], worst first.
     fn write(&mut self, _: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
         reporter.send(Event::Drafts(vec!["The cat has".to_owned()]));

@@ -15,7 +15,13 @@ fn in_project(path: &str) -> PathBuf {
 
 fn tiny() -> Box<dyn Captioner> {
     let model = Some(in_project("tests/fixtures/tiny/model").to_string_lossy().into_owned());
-    let choice = ModelChoice { model, adapter: AdapterChoice::None, device: Device::Cpu, precision: Precision::Exact };
+    let choice = ModelChoice {
+        model,
+        adapter: AdapterChoice::None,
+        device: Device::Cpu,
+        gpu: None,
+        precision: Precision::Exact,
+    };
     Hub::from_environment().load(&choice, Device::Cpu, &Reporter::silent()).unwrap()
 }
 

@@ -57,14 +57,12 @@ impl Vocabulary {
         Ok(Self { tokenizer, special, end, before_picture, after_picture, humour, sarcasm })
     }
 
-    /// The prompt after the picture, as all but its last token and that token, the lead. The first
-    /// word of the answer is predicted from the lead.
-    pub fn request(&self, mode: Mode) -> (&[u32], u32) {
-        let tokens = match mode {
+    /// The rest of the prompt, up to where the answer starts.
+    pub fn request(&self, mode: Mode) -> &[u32] {
+        match mode {
             Mode::Humour => &self.humour,
             Mode::Sarcasm => &self.sarcasm,
-        };
-        (&tokens[..tokens.len() - 1], tokens[tokens.len() - 1])
+        }
     }
 
     pub fn answer(&self, caption: &str) -> Result<Answer> {

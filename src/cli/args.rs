@@ -35,6 +35,8 @@ pub enum Command {
     Score(ScoreArgs),
     /// Show which parts of the picture and which words the model relied on
     Explain(ExplainArgs),
+    /// Time one picture and 16 captions of 20 tokens
+    Bench(BenchArgs),
     /// List, download and remove models
     Models(ModelsArgs),
 }
@@ -45,7 +47,10 @@ pub struct ModelFlags {
     /// Where to run; a device that fails falls back to the CPU [default: auto]
     #[arg(long, global = true, ignore_case = true)]
     device: Option<Device>,
-    /// [default: fast]
+    /// Run on the GPU whose name contains this; implies `--device wgpu`
+    #[arg(long, global = true, value_name = "NAME")]
+    gpu: Option<String>,
+    /// The arithmetic to use [default: fast]
     #[arg(long, global = true, ignore_case = true)]
     precision: Option<Precision>,
     /// A SmolVLM on Hugging Face, or a folder that holds one
@@ -66,7 +71,8 @@ impl ModelFlags {
                 Some(folder) => AdapterChoice::Folder(folder.clone()),
                 None => base.adapter,
             },
-            device: self.device.unwrap_or(base.device),
+            device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
+            gpu: self.gpu.clone().or(base.gpu),
             precision: self.precision.unwrap_or(base.precision),
         }
     }
@@ -168,6 +174,23 @@ pub struct ExplainArgs {
     /// Save the picture with the heatmap over it
     #[arg(long, value_name = "FILE.png")]
     pub out: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct BenchArgs {
+    pub picture: PathBuf,
+    /// Timed runs, after one to warm up
+    #[arg(long, default_value_t = 3, value_parser = from_one_to(1000))]
+    pub runs: usize,
+    /// Use random weights in the default model's shape, so that nothing is downloaded
+    #[arg(long)]
+    pub random_weights: bool,
+    /// Also measure the CPU's peak arithmetic and memory bandwidth
+    #[arg(long)]
+    pub peak: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the same functions as the window, and prints.
 
 mod args;
+mod bench;
 mod caption;
 mod console;
 mod explain;
@@ -46,7 +47,7 @@ fn check_usage(command: &Command, no_paths_before: bool) {
         Command::Caption(args) => Some(&args.tone),
         Command::Score(args) => Some(&args.tone),
         Command::Explain(args) => Some(&args.tone),
-        Command::Models(_) => None,
+        Command::Bench(_) | Command::Models(_) => None,
     };
     let problem = if !no_paths_before {
         "pictures go after the command"
@@ -65,6 +66,7 @@ fn execute(command: Command, choice: ModelChoice) -> anyhow::Result<ExitCode> {
         Command::Caption(args) => caption::run(&args, &mut console)?,
         Command::Score(args) => score::run(&args, &mut console)?,
         Command::Explain(args) => explain::run(&args, &mut console)?,
+        Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,
         Command::Models(args) => models::run(args, hub, &choice, &mut console)?,
     }
     Ok(console.status())

@@ -12,6 +12,7 @@ use crate::caption::quick;
 use crate::engine::ModelChoice;
 use crate::files;
 use crate::hub::{Hub, ModelName};
+use crate::nn::converted;
 
 #[derive(Serialize)]
 struct Entry {
@@ -74,6 +75,7 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
         }
         ModelsAction::Remove { name } => {
             let freed = hub.remove(&name)?;
+            converted::tidy(&files::cache_folder());
             if args.json {
                 print_json(&json!({ "name": name.as_str(), "bytes_freed": freed }))
             } else {

@@ -1,6 +1,6 @@
 //! The operations that a device must supply for the networks to run on it.
 
-use super::{Checkpoint, Odds, Pick, Tree};
+use super::{Checkpoint, Heads, Odds, Pick, Tree};
 use crate::error::Result;
 
 /// A linear layer in a checkpoint. Layers that read the same input are listed as parts of one, and
@@ -27,21 +27,6 @@ impl LinearSpec {
     }
 }
 
-/// How a row that holds queries, keys and values side by side divides into heads.
-#[derive(Clone, Copy, Debug)]
-pub struct Heads {
-    pub queries: usize,
-    /// The number of key heads, which is also that of value heads. It divides `queries`.
-    pub keys: usize,
-    pub size: usize,
-}
-
-impl Heads {
-    pub fn scale(self) -> f32 {
-        (self.size as f32).sqrt().recip()
-    }
-}
-
 /// Every tensor is a matrix of f32 with a row for each token or patch.
 pub trait Backend: Send + Sized + 'static {
     type Tensor: Send;
@@ -51,9 +36,16 @@ pub trait Backend: Send + Sized + 'static {
     /// What all layers of one decoder pass share: each new row's rotation, and the nodes that it sees.
     type Pass;
 
+    /// The device and its arithmetic, as the status bar names them.
+    fn description(&self) -> String;
+
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Self::Linear>;
     fn upload(&self, values: &[f32], width: usize) -> Result<Self::Tensor>;
     fn download(&self, x: &Self::Tensor) -> Result<Vec<f32>>;
+    /// Waits for operations that have only been queued.
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
 
     fn linear(&self, x: &Self::Tensor, layer: &Self::Linear) -> Result<Self::Tensor>;
     fn add(&self, x: Self::Tensor, y: &Self::Tensor) -> Result<Self::Tensor>;

@@ -3,14 +3,27 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use super::converted::{Lines, Shelf};
 use super::tensor_file::{Stored, TensorFile};
 use super::{Adapter, LinearSpec};
 use crate::error::{At, Error, Result};
+use crate::files;
+use crate::kernels::Line;
 
+/// A smaller model converts too quickly to be worth keeping on disk.
+const WORTH_CACHING_BYTES: u64 = 20_000_000;
+
+#[derive(Default)]
 pub struct Checkpoint {
-    path: PathBuf,
-    file: TensorFile,
+    /// Without one, the weights are random.
+    file: Option<(PathBuf, TensorFile)>,
     adapter: Option<Adapter>,
+    /// For what depends on the model's own weights alone, and for what the adapter changes too.
+    plain_shelf: Option<Shelf>,
+    adapted_shelf: Option<Shelf>,
 }
 
 impl Checkpoint {
@@ -19,23 +32,33 @@ impl Checkpoint {
         if let Some(adapter) = &adapter {
             adapter.check_fit(|layer| file.shape(&format!("{layer}.weight")))?;
         }
-        Ok(Self { path: path.to_owned(), file, adapter })
+        let large = path.metadata().at(path)?.len() >= WORTH_CACHING_BYTES;
+        let shelf = |adapter: &str| large.then(|| Shelf::open(&files::cache_folder(), path, adapter).ok()).flatten();
+        let (plain_shelf, adapted_shelf) = (shelf(""), adapter.as_ref().and_then(|adapter| shelf(adapter.checksum())));
+        Ok(Self { file: Some((path.to_owned(), file)), adapter, plain_shelf, adapted_shelf })
+    }
+
+    /// Has every tensor, in any shape, and the same values each time. For measuring speed.
+    pub fn random() -> Self {
+        Self::default()
     }
 
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        self.expect(name, shape)?;
-        self.file.values(name).map_err(|cause| Error::damaged(&self.path, cause))
+        let Some((path, file)) = self.checked(name, shape)? else { return Ok(random_values(name, shape)) };
+        file.values(name).map_err(|cause| Error::damaged(path, cause))
     }
 
     /// For a table that is only looked up in, and so can stay in the file's narrower type.
     pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Stored> {
-        self.expect(name, shape)?;
-        self.file.stored(name).map_err(|cause| Error::damaged(&self.path, cause))
+        let Some((path, file)) = self.checked(name, shape)? else {
+            return Ok(Stored::narrowed(&random_values(name, shape)));
+        };
+        file.stored(name).map_err(|cause| Error::damaged(path, cause))
     }
 
     /// A linear layer's weights, with a row for each output.
     pub fn weights(&self, spec: &LinearSpec) -> Result<Vec<f32>> {
-        self.joined(spec, |layer, outputs| {
+        joined(spec, |layer, outputs| {
             let mut weights = self.values(&format!("{layer}.weight"), &[outputs, spec.inputs])?;
             if let Some(adapter) = &self.adapter {
                 adapter.merge_into(layer, &mut weights)?;
@@ -46,22 +69,60 @@ impl Checkpoint {
 
     pub fn bias(&self, spec: &LinearSpec) -> Result<Option<Vec<f32>>> {
         let read = |layer: &str, outputs| self.values(&format!("{layer}.bias"), &[outputs]);
-        spec.bias.then(|| self.joined(spec, read)).transpose()
+        spec.bias.then(|| joined(spec, read)).transpose()
     }
 
-    fn joined(&self, spec: &LinearSpec, read: impl Fn(&str, usize) -> Result<Vec<f32>>) -> Result<Vec<f32>> {
-        let mut parts = spec.parts.iter().map(|(layer, outputs)| read(layer, *outputs)).collect::<Result<Vec<_>>>()?;
-        Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat() })
+    /// A layer's weights as `convert` leaves them, in `count` lines, from the disk if they are there.
+    pub fn converted(
+        &self,
+        spec: &LinearSpec,
+        count: usize,
+        convert: impl FnOnce(&[f32]) -> Vec<Line>,
+    ) -> Result<Lines> {
+        for (layer, outputs) in &spec.parts {
+            self.checked(&format!("{layer}.weight"), &[*outputs, spec.inputs])?;
+        }
+        let is_part = |layer: &str| spec.parts.iter().any(|(part, _)| part == layer);
+        self.derived(&spec.parts[0].0, is_part, count, || Ok(convert(&self.weights(spec)?)))
     }
 
-    /// Dimensions after the first count as one, so that a convolution reads as a linear layer.
-    fn expect(&self, name: &str, shape: &[usize]) -> Result<()> {
+    /// Anything of `count` lines that follows from `name` and the layers that `depends_on` accepts.
+    pub fn derived(
+        &self,
+        name: &str,
+        depends_on: impl Fn(&str) -> bool,
+        count: usize,
+        make: impl FnOnce() -> Result<Vec<Line>>,
+    ) -> Result<Lines> {
+        let adapted = self.adapter.as_ref().is_some_and(|adapter| adapter.layers().any(depends_on));
+        match if adapted { &self.adapted_shelf } else { &self.plain_shelf } {
+            Some(shelf) => shelf.get(name, count, make),
+            None => make().map(Lines::Owned),
+        }
+    }
+
+    /// The file, once it is known to have the tensor. Dimensions after the first count as one, so
+    /// that a convolution reads as a linear layer.
+    fn checked(&self, name: &str, shape: &[usize]) -> Result<Option<&(PathBuf, TensorFile)>> {
+        let Some((path, file)) = &self.file else { return Ok(None) };
         let flat = |shape: &[usize]| (shape.first().copied(), shape.iter().product::<usize>());
-        let cause = match self.file.shape(name) {
-            Some(found) if flat(found) == flat(shape) => return Ok(()),
+        let cause = match file.shape(name) {
+            Some(found) if flat(found) == flat(shape) => return Ok(self.file.as_ref()),
             Some(found) => format!("{name} is {found:?} where config.json implies {shape:?}"),
             None => format!("it has no tensor {name}"),
         };
-        Err(Error::damaged(&self.path, cause))
+        Err(Error::damaged(path, cause))
     }
+}
+
+fn joined(spec: &LinearSpec, read: impl Fn(&str, usize) -> Result<Vec<f32>>) -> Result<Vec<f32>> {
+    let mut parts = spec.parts.iter().map(|(layer, outputs)| read(layer, *outputs)).collect::<Result<Vec<_>>>()?;
+    Ok(if parts.len() == 1 { parts.remove(0) } else { parts.concat() })
+}
+
+/// Scaled so that a layer's outputs are about as large as its inputs.
+fn random_values(name: &str, shape: &[usize]) -> Vec<f32> {
+    let mut random = SmallRng::seed_from_u64(crc32fast::hash(name.as_bytes()).into());
+    let spread = (12.0 / shape[1..].iter().product::<usize>() as f32).sqrt();
+    (0..shape.iter().product()).map(|_| (random.random::<f32>() - 0.5) * spread).collect()
 }

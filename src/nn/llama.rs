@@ -113,7 +113,7 @@ fn load_gain<B: Backend>(on: &B, checkpoint: &Checkpoint, name: &str, config: &C
 impl<B: Backend> Layer<B> {
     fn load(on: &B, checkpoint: &Checkpoint, prefix: &str, config: &Config) -> Result<Self> {
         let (width, inner, heads) = (config.hidden_size, config.intermediate_size, config.heads());
-        let (queries, keys) = (heads.queries * heads.size, heads.keys * heads.size);
+        let (queries, keys) = (heads.query_width(), heads.key_width());
         let linear = |parts: &[_], inputs| on.load_linear(checkpoint, &LinearSpec::new(prefix, parts, inputs));
         let gain = |name: &str| load_gain(on, checkpoint, &format!("{prefix}{name}"), config);
         let qkv = [("self_attn.q_proj", queries), ("self_attn.k_proj", keys), ("self_attn.v_proj", keys)];
@@ -217,6 +217,13 @@ impl<B: Backend> Llama<B> {
     /// [`Self::forward`] on embeddings that are not on the device yet.
     pub fn read(&self, on: &B, embeddings: &[f32], cache: &mut KvCache<B>) -> Result<B::Tensor> {
         self.forward(on, on.upload(embeddings, self.width())?, &self.pass(on, cache)?, cache)
+    }
+
+    /// A new cache that has read `embeddings` as one line of tokens.
+    pub fn start(&self, on: &B, embeddings: &[f32]) -> Result<KvCache<B>> {
+        let mut cache = self.empty_cache();
+        cache.tree.extend_line(embeddings.len() / self.width());
+        self.read(on, embeddings, &mut cache).map(|_| cache)
     }
 
     pub fn logits(&self, on: &B, hidden: &B::Tensor) -> Result<B::Tensor> {

@@ -8,6 +8,7 @@ use std::path::Path;
 use candle_core::{Device, Tensor};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
 use super::tensor_file::{Source, TensorFile};
 use crate::error::{Error, Result};
@@ -53,6 +54,7 @@ struct Update {
 
 pub struct Adapter {
     name: String,
+    checksum: String,
     base_model: Option<String>,
     file: TensorFile,
     updates: BTreeMap<String, Update>,
@@ -73,17 +75,29 @@ impl Adapter {
         Self::new(&name, &config, weights)
     }
 
-    fn new(name: &str, config: &str, weights: impl Source + 'static) -> Result<Self> {
+    fn new(name: &str, config: &str, mut weights: impl Source + 'static) -> Result<Self> {
+        let mut bytes = config.as_bytes().to_vec();
+        weights.read_to_end(&mut bytes).map_err(|e| refusal(name, format!("{WEIGHTS_FILE}: {e}")))?;
+        let checksum = hex::encode(Sha256::digest(bytes));
         let config: Config = serde_json::from_str(config).map_err(|e| refusal(name, format!("{CONFIG_FILE}: {e}")))?;
         config.check_supported().map_err(|cause| refusal(name, cause))?;
         let file = TensorFile::new(weights).map_err(|e| refusal(name, format!("{WEIGHTS_FILE} is damaged ({e})")))?;
         let updates = updates(&file, &config).map_err(|cause| refusal(name, cause))?;
-        Ok(Self { name: name.to_owned(), base_model: config.base_model_name_or_path, file, updates })
+        Ok(Self { name: name.to_owned(), checksum, base_model: config.base_model_name_or_path, file, updates })
     }
 
     /// The model that it was trained on: a name on the hub, or a path on the trainer's machine.
     pub fn base_model(&self) -> Option<&str> {
         self.base_model.as_deref()
+    }
+
+    /// Of both its files.
+    pub fn checksum(&self) -> &str {
+        &self.checksum
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = &str> {
+        self.updates.keys().map(String::as_str)
     }
 
     pub fn refusal(&self, cause: impl ToString) -> Error {

@@ -4,15 +4,20 @@
 mod backend;
 pub mod candle;
 mod checkpoint;
+pub mod converted;
+pub mod cpu;
 pub mod llama;
 mod lora;
 mod odds;
 pub mod siglip;
 pub mod smolvlm;
 mod tensor_file;
+#[cfg(test)]
+pub mod tests;
 mod tree;
 
-pub use backend::{Backend, Heads, LinearSpec};
+pub use crate::kernels::Heads;
+pub use backend::{Backend, LinearSpec};
 pub use checkpoint::Checkpoint;
 pub use lora::Adapter;
 pub use odds::{Odds, Pick};

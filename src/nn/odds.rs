@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::kernels::Kernels;
+
 /// One token in one row of logits.
 #[derive(Clone, Copy, Debug)]
 pub struct Pick {
@@ -22,7 +24,7 @@ impl Odds {
         let (totals, top): (Vec<f32>, _) = logits
             .par_chunks(width)
             .map(|row| {
-                let total = log_sum_exp(row);
+                let total = Kernels::best().log_sum_exp(row);
                 (total, likeliest(row, top).into_iter().map(|(token, logit)| (token, logit - total)).collect())
             })
             .unzip();
@@ -36,18 +38,14 @@ impl Odds {
     }
 }
 
-fn log_sum_exp(row: &[f32]) -> f32 {
-    let most = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    most + row.iter().map(|logit| f64::from((logit - most).exp())).sum::<f64>().ln() as f32
-}
-
 /// Ties go to the lower token, so that every device lists them alike.
 fn likeliest(row: &[f32], count: usize) -> Vec<(u32, f32)> {
-    let mut best: Vec<(u32, f32)> = Vec::with_capacity(count + 1);
-    for (token, &logit) in (0..).zip(row) {
-        if best.len() < count || best.last().is_some_and(|&(_, least)| logit > least) {
+    let (mut best, mut least) = (Vec::<(u32, f32)>::with_capacity(count + 1), f32::NEG_INFINITY);
+    for (token, &logit) in (0..).zip(if count > 0 { row } else { &[] }) {
+        if logit > least || logit.is_nan() {
             best.insert(best.partition_point(|&(_, other)| other >= logit), (token, logit));
             best.truncate(count);
+            least = best.get(count - 1).map_or(least, |&(_, last)| last);
         }
     }
     best

@@ -7,7 +7,7 @@ use super::{Backend, Checkpoint, Heads, LinearSpec};
 use crate::error::Result;
 
 /// A checkpoint leaves out whatever equals these defaults, which are those of transformers.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Config {
     pub hidden_size: usize,

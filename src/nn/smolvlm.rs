@@ -9,8 +9,12 @@ use super::siglip::{self, LayerTrace, Siglip};
 use super::{Backend, Checkpoint, LinearSpec};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::jobs::Reporter;
+use crate::kernels::Line;
 
 const MAX_CONFIG_BYTES: u64 = 1_000_000;
+const TOWER: &str = "model.vision_model.";
+const CONNECTOR: &str = "model.connector.";
 
 #[derive(Clone, Deserialize)]
 pub struct Config {
@@ -40,6 +44,21 @@ impl Config {
         let config = Self::deserialize(json).map_err(|error| Error::damaged(path, error))?;
         config.check().map_err(|cause| Error::file(path, cause))?;
         Ok(config)
+    }
+
+    /// The sizes of SmolVLM-500M, for measuring speed where it cannot be downloaded.
+    pub fn of_default_model() -> Self {
+        let vision = siglip::Config {
+            hidden_size: 768,
+            num_attention_heads: 12,
+            image_size: 512,
+            patch_size: 16,
+            ..Default::default()
+        };
+        let mut text = llama::Config::default();
+        (text.hidden_size, text.intermediate_size, text.vocab_size) = (960, 2560, 49280);
+        (text.num_attention_heads, text.num_key_value_heads) = (15, Some(5));
+        Self { vision, text, scale_factor: 4, tie_word_embeddings: false }
     }
 
     fn check(&self) -> Result<(), String> {
@@ -73,20 +92,15 @@ pub struct Eye<B: Backend> {
 }
 
 impl<B: Backend> Eye<B> {
-    pub fn load(
-        on: &B,
-        checkpoint: &Checkpoint,
-        config: &Config,
-        each_layer: impl FnMut() -> Result<()>,
-    ) -> Result<Self> {
+    fn load(on: &B, checkpoint: &Checkpoint, config: &Config, each_layer: impl FnMut() -> Result<()>) -> Result<Self> {
         let connector = LinearSpec::new(
-            "model.connector.",
+            CONNECTOR,
             &[("modality_projection.proj", config.text.hidden_size)],
             config.vision.hidden_size * config.scale_factor.pow(2),
         );
         Ok(Self {
             config: config.clone(),
-            tower: Siglip::load(on, checkpoint, "model.vision_model.", &config.vision, each_layer)?,
+            tower: Siglip::load(on, checkpoint, TOWER, &config.vision, each_layer)?,
             connector: on.load_linear(checkpoint, &connector)?,
         })
     }
@@ -103,6 +117,35 @@ impl<B: Backend> Eye<B> {
         let squares = on.gather(&features, &self.config.shuffled_patches(), self.config.scale_factor.pow(2))?;
         Ok((on.download(&on.linear(&squares, &self.connector)?)?, traces))
     }
+
+    /// The picture tokens of a flat grey tile. They never change, so they are kept on disk.
+    pub fn look_at_grey(
+        &self,
+        on: &B,
+        checkpoint: &Checkpoint,
+        each_layer: impl FnMut() -> Result<()>,
+    ) -> Result<Vec<f32>> {
+        let Config { vision, text, .. } = &self.config;
+        let name = format!("grey-{:08x}", crc32fast::hash(format!("{} {vision:?}", on.description()).as_bytes()));
+        let count = self.config.token_grid().pow(2) * text.hidden_size;
+        let look =
+            || Ok(bytemuck::pod_collect_to_vec(&self.look(on, &siglip::grey_patches(vision), false, each_layer)?.0));
+        let is_eye = |layer: &str| layer.starts_with(TOWER) || layer.starts_with(CONNECTOR);
+        let lines = checkpoint.derived(&name, is_eye, (count * size_of::<f32>()).div_ceil(size_of::<Line>()), look)?;
+        Ok(bytemuck::cast_slice(&lines)[..count].to_vec())
+    }
+}
+
+pub fn load<B: Backend>(
+    on: &B,
+    checkpoint: &Checkpoint,
+    config: &Config,
+    reporter: &Reporter,
+) -> Result<(Eye<B>, Llama<B>)> {
+    let layers = config.vision.num_hidden_layers.saturating_add(config.text.num_hidden_layers);
+    let mut each_layer = reporter.counter("Loading the model", layers);
+    let decoder = load_decoder(on, checkpoint, config, &mut each_layer)?;
+    Ok((Eye::load(on, checkpoint, config, &mut each_layer)?, decoder))
 }
 
 pub fn load_decoder<B: Backend>(

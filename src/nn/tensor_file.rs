@@ -85,6 +85,13 @@ impl TensorFile {
 }
 
 impl Stored {
+    pub fn narrowed(values: &[f32]) -> Self {
+        Self {
+            dtype: Dtype::BF16,
+            bytes: values.iter().flat_map(|&value| bf16::from_f32(value).to_le_bytes()).collect(),
+        }
+    }
+
     fn value_bytes(&self) -> usize {
         self.dtype.bitsize() / 8
     }

@@ -1,6 +1,8 @@
 //! Sequences that share their beginnings, as one tree of tokens. A token attends to its ancestors and
 //! its position is its depth, so a picture is read once however many captions branch from it.
 
+use crate::kernels::Sight;
+
 pub type Node = usize;
 
 #[derive(Clone, Default)]
@@ -33,6 +35,17 @@ impl Tree {
 
     pub fn depth(&self, node: Node) -> usize {
         self.depths[node]
+    }
+
+    /// What the nodes from `first` on can see, with the turn that each of their `angles` makes.
+    pub fn sight(&self, first: Node, angles: &[f32]) -> Sight {
+        let turns = angles.iter().map(|angle| [angle.cos(), angle.sin()]).collect();
+        let mut sight = Sight { turns, starts: vec![0], nodes: Vec::new() };
+        for node in first..self.len() {
+            sight.nodes.extend(self.lineage(node).map(|seen| seen as u32));
+            sight.starts.push(sight.nodes.len() as u32);
+        }
+        sight
     }
 
     /// The node itself, then its ancestors up to the root.

@@ -94,6 +94,20 @@ fn a_missing_device_falls_back_with_a_notice() {
 }
 
 #[test]
+fn a_gpu_that_is_not_there_falls_back_too() {
+    let lines = assert_exit(&mut tiny(&["caption", CAT, "--gpu", "Voodoo", "--json"]), 0, &["no GPU is named Voodoo"]);
+    assert_eq!(lines[0]["device"], "cpu");
+}
+
+#[test]
+fn one_run_of_the_benchmark_is_the_sum_of_its_stages() {
+    let report = json(&mut tiny(&["bench", CAT, "--runs", "1"]));
+    let [load, vision, prefill, decode, total] =
+        ["load_s", "vision_s", "prefill_s", "decode_s", "total_s"].map(|name| report[name].as_f64().unwrap());
+    assert!(load > 0.0 && (vision + prefill + decode - total).abs() < 1e-9, "{report}");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn without_a_display_it_points_to_the_commands() {
     let mut command = punchline(&[]);

@@ -46,9 +46,10 @@ fn run(verb: &str, case: &Value, flags: &[&str]) -> Value {
     output
 }
 
-fn check_score(case: &Value, flags: &[&str]) {
-    let rank = run("score", case, flags)["scores"]["rank"].as_f64().unwrap();
-    assert!((rank - case["rank"].as_f64().unwrap()).abs() < 0.002);
+fn check_score(case: &Value, flags: &[&str]) -> Value {
+    let output = run("score", case, flags);
+    assert!((output["scores"]["rank"].as_f64().unwrap() - case["rank"].as_f64().unwrap()).abs() < 0.002);
+    output
 }
 
 fn check_explanation(case: &Value, method: &str, flags: &[&str]) {
@@ -81,17 +82,24 @@ fn assert_captions_repeat(model_flags: &[&str]) {
     }
 }
 
-#[test]
-fn the_tiny_model_matches_pytorch() {
+fn check_tiny_model(device: &str) {
+    let flags = ["--model", TINY, "--device", device];
     for case in cases(include_str!("../fixtures/tiny.jsonl")) {
-        check_score(&case, &["--model", TINY]);
-        METHODS.iter().for_each(|method| check_explanation(&case, method, &["--model", TINY]));
+        assert_eq!(check_score(&case, &flags)["device"], device);
+        METHODS.iter().for_each(|method| check_explanation(&case, method, &flags));
     }
+    assert_captions_repeat(&[&flags[..], &["--adapter", "none"]].concat());
 }
 
 #[test]
-fn the_tiny_model_captions_repeatably() {
-    assert_captions_repeat(&["--model", TINY, "--adapter", "none"]);
+fn the_tiny_model_matches_pytorch_and_captions_repeatably() {
+    check_tiny_model("cpu");
+}
+
+#[test]
+#[ignore = "needs a wgpu adapter"]
+fn the_tiny_model_does_so_on_wgpu() {
+    check_tiny_model("wgpu");
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use eframe::egui::{DragValue, Key, Label, Response, Ui, vec2};
 
-use super::Writing;
 use crate::app::commands::Command;
 use crate::app::settings::Settings;
 use crate::app::theme::{CONTROL_HEIGHT, GAP, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
@@ -24,7 +23,7 @@ pub struct Composer {
 }
 
 impl Composer {
-    pub fn show(&mut self, ui: &mut Ui, has_picture: bool, writing: Option<&Writing>, shared: &mut Shared) {
+    pub fn show(&mut self, ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
         let (settings, width) = (&mut shared.settings, ui.available_width());
         widgets::segmented(ui, &mut settings.mode, &MODES, vec2(width, CONTROL_HEIGHT));
         if prompts(ui, settings) {
@@ -43,7 +42,7 @@ impl Composer {
         if self.more_options {
             more_options(ui, settings);
         }
-        action(ui, has_picture, writing, shared);
+        action(ui, has_picture, is_writing, shared);
         problem(ui, shared);
     }
 }
@@ -97,14 +96,12 @@ fn more_options(ui: &mut Ui, settings: &mut Settings) {
 }
 
 /// The button, or in its place the progress of what it started.
-fn action(ui: &mut Ui, has_picture: bool, writing: Option<&Writing>, shared: &mut Shared) {
+fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
     let model = &shared.model;
-    let download = model.download_under_way();
-    let waiting = writing.map(|writing| model.progress(&writing.task)).or(download.map(|task| model.progress(task)));
     ui.scope(|ui| {
         ui.set_min_height(LARGE_CONTROL_HEIGHT);
-        if let Some(progress) = waiting {
-            if widgets::waiting(ui, progress, "Cancel") {
+        if is_writing || model.is_downloading() {
+            if widgets::waiting(ui, model.progress(), "Cancel") {
                 shared.commands.push(Command::Cancel);
             }
             return;

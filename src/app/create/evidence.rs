@@ -86,8 +86,12 @@ impl Evidence {
         &self.status
     }
 
+    pub fn is_working(&self) -> bool {
+        matches!(self.status, Status::Working(_))
+    }
+
     pub fn cancel(&mut self) {
-        if matches!(self.status, Status::Working(_)) {
+        if self.is_working() {
             self.status = Status::Cancelled;
         }
     }

@@ -54,6 +54,12 @@ impl Filmstrip {
         self.paths.get(self.current).map(PathBuf::as_path)
     }
 
+    /// The picture in view, the next one and the previous one.
+    pub fn nearby(&self) -> Vec<&Path> {
+        let path = |by| self.paths.get(self.current.checked_add_signed(by)?).map(PathBuf::as_path);
+        [0, 1, -1].into_iter().filter_map(path).collect()
+    }
+
     pub fn position(&self) -> Option<(usize, usize)> {
         self.current().map(|_| (self.current, self.paths.len()))
     }

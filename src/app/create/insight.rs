@@ -105,8 +105,8 @@ fn note(ui: &mut Ui, evidence: &mut Evidence, shared: &mut Shared) {
     };
     let mut again = false;
     match evidence.status() {
-        Status::Working(task) => {
-            if widgets::waiting(ui, shared.model.progress(task), "Cancel the explanation") {
+        Status::Working(_) => {
+            if widgets::waiting(ui, shared.model.progress(), "Cancel the explanation") {
                 shared.commands.push(Command::Cancel);
             }
         }

@@ -7,6 +7,7 @@ mod deck;
 mod evidence;
 mod filmstrip;
 mod insight;
+mod lookahead;
 mod viewer;
 mod welcome;
 
@@ -28,6 +29,7 @@ use cards::Cards;
 use composer::Composer;
 use evidence::Evidence;
 use filmstrip::Filmstrip;
+use lookahead::Lookahead;
 use viewer::Viewer;
 use welcome::Welcome;
 
@@ -50,6 +52,7 @@ pub struct Create {
     composer: Composer,
     cards: Cards,
     evidence: Evidence,
+    lookahead: Lookahead,
     writing: Option<Writing>,
 }
 
@@ -62,6 +65,7 @@ impl Create {
             composer: Composer::default(),
             cards: Cards::default(),
             evidence: Evidence::default(),
+            lookahead: Lookahead::default(),
             writing: None,
         }
     }
@@ -101,6 +105,8 @@ impl Create {
         }
         let subject = self.viewer.picture().zip(self.cards.selected());
         self.evidence.follow(subject, self.writing.is_none(), shared);
+        let is_needed = self.writing.is_some() || self.evidence.is_working();
+        self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
     }
 
     pub fn carry_out(&mut self, command: Command, ctx: &Context, shared: &mut Shared) {
@@ -154,7 +160,7 @@ impl Create {
             ..=(ui.available_width() - PICTURE_WIDTH).clamp(*SIDE_WIDTHS.start(), *SIDE_WIDTHS.end());
         Panel::right("captions").default_size(SIDE_WIDTH).size_range(widths).frame(bar(0.0, 0.0)).show(ui, |ui| {
             let picture = self.viewer.picture().map(|picture| &picture.id);
-            bar(WIDE, WIDE).show(ui, |ui| self.composer.show(ui, picture.is_some(), self.writing.as_ref(), shared));
+            bar(WIDE, WIDE).show(ui, |ui| self.composer.show(ui, picture.is_some(), self.writing.is_some(), shared));
             self.cards.show(ui, self.writing.as_ref().filter(|writing| Some(&writing.picture) == picture), shared);
         });
         Panel::top("toolbar")

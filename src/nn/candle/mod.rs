@@ -28,6 +28,19 @@ impl Backend for Candle {
     type Memory = Option<attention::Memory>;
     type Pass = Pass;
 
+    fn description(&self) -> String {
+        let device = match self.device {
+            Device::Cpu => "CPU",
+            Device::Cuda(_) => "CUDA GPU",
+            Device::Metal(_) => "Metal GPU",
+        };
+        format!("{device}, 32-bit")
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(self.device.synchronize()?)
+    }
+
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
         Ok(Linear {
             weights: Tensor::from_vec(checkpoint.weights(spec)?, (spec.outputs(), spec.inputs), &self.device)?,

@@ -1,0 +1,141 @@
+//! What is computed from a checkpoint alone, kept on disk and mapped, so that a second start is quick.
+//!
+//! It is only a cache: a file that is missing or damaged is made again, and one that cannot be
+//! written stays in memory.
+
+use std::fs::{self, File};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use memmap2::Mmap;
+use sha2::{Digest, Sha256};
+
+use crate::error::{At, Result};
+use crate::files;
+use crate::kernels::Line;
+
+/// Raise this whenever the same weights would be converted to other bytes.
+const FORMAT: u32 = 1;
+/// A model takes one folder, and each adapter used with it another.
+const FOLDERS_KEPT: usize = 6;
+/// Names the weights that a folder was made from. Its date is that of the folder's last use.
+const SOURCE_FILE: &str = "source";
+
+pub enum Lines {
+    /// The lines, and then their checksum.
+    Mapped(Mmap),
+    Owned(Vec<Line>),
+}
+
+impl Deref for Lines {
+    type Target = [Line];
+
+    fn deref(&self) -> &[Line] {
+        match self {
+            Self::Mapped(map) => bytemuck::cast_slice(&map[..map.len() - size_of::<u32>()]),
+            Self::Owned(lines) => lines,
+        }
+    }
+}
+
+/// The files made from one set of weights with one adapter, or with none.
+pub struct Shelf(PathBuf);
+
+impl Shelf {
+    pub fn open(root: &Path, weights: &Path, adapter: &str) -> Result<Self> {
+        let weights = weights.canonicalize().at(weights)?;
+        let source = format!("{}\n{}", files::fingerprint(&weights)?, weights.display());
+        let folder = root.join(hex::encode(&Sha256::digest(format!("{FORMAT}\n{source}\n{adapter}"))[..12]));
+        let note = folder.join(SOURCE_FILE);
+        if File::options().write(true).open(&note).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
+            files::write_atomically(&note, source.as_bytes())?;
+            tidy(root);
+        }
+        Ok(Self(folder))
+    }
+
+    /// The `count` lines stored under `name`, or else what `make` gives.
+    pub fn get(&self, name: &str, count: usize, make: impl FnOnce() -> Result<Vec<Line>>) -> Result<Lines> {
+        let path = self.0.join(name);
+        if let Some(lines) = map(&path, count) {
+            return Ok(lines);
+        }
+        let lines = make()?;
+        let bytes: &[u8] = bytemuck::cast_slice(&lines);
+        let saved = files::write_atomically(&path, &[bytes, &crc32fast::hash(bytes).to_le_bytes()].concat());
+        Ok(saved.ok().and_then(|()| map(&path, count)).unwrap_or(Lines::Owned(lines)))
+    }
+}
+
+fn map(path: &Path, count: usize) -> Option<Lines> {
+    // SAFETY: these files are only ever replaced by renaming, so a mapped one does not change.
+    let map = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
+    let (bytes, checksum) = map.split_last_chunk()?;
+    let sound = bytes.len() == count * size_of::<Line>() && crc32fast::hash(bytes) == u32::from_le_bytes(*checksum);
+    sound.then_some(Lines::Mapped(map))
+}
+
+/// Deletes the folders whose weights have gone or changed, and those unused for longest.
+pub fn tidy(root: &Path) {
+    let last_use = |folder: &Path| {
+        let note = folder.join(SOURCE_FILE);
+        let source = fs::read_to_string(&note).ok()?;
+        let (fingerprint, weights) = source.split_once('\n')?;
+        let current = files::fingerprint(Path::new(weights)).is_ok_and(|found| found == fingerprint);
+        Some(note.metadata().and_then(|note| note.modified()).ok().filter(|_| current))
+    };
+    // A folder without a note is not ours to delete.
+    let ours = |entry: fs::DirEntry| Some((last_use(&entry.path())?, entry.path()));
+    let mut folders: Vec<_> = fs::read_dir(root).into_iter().flatten().flatten().filter_map(ours).collect();
+    folders.sort();
+    for (place, (used, folder)) in folders.iter().rev().enumerate() {
+        if used.is_none() || place >= FOLDERS_KEPT {
+            // Windows refuses while another process has it mapped; it goes next time.
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What the shelf gives for a file that would be made of `fresh` bytes now.
+    fn first_byte(root: &Path, weights: &Path, adapter: &str, fresh: u8) -> u8 {
+        let shelf = Shelf::open(root, weights, adapter).unwrap();
+        let lines = shelf.get("layer", 2, || Ok(vec![bytemuck::cast([fresh; 64]); 2])).unwrap();
+        bytemuck::cast_slice::<_, u8>(&lines)[0]
+    }
+
+    #[test]
+    fn a_file_is_reused_until_it_or_its_source_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, weights) = (folder.path().join("cache"), folder.path().join("weights"));
+        fs::write(&weights, "one").unwrap();
+        assert_eq!([1, 2].map(|fresh| first_byte(&root, &weights, "", fresh)), [1, 1]);
+
+        let file = Shelf::open(&root, &weights, "").unwrap().0.join("layer");
+        let mut damaged = fs::read(&file).unwrap();
+        damaged[70] ^= 1;
+        fs::write(&file, damaged).unwrap();
+        assert_eq!(first_byte(&root, &weights, "", 3), 3);
+        assert_eq!(first_byte(&root, &weights, "another adapter", 4), 4);
+
+        fs::write(&weights, "another").unwrap();
+        assert_eq!(first_byte(&root, &weights, "", 5), 5);
+        assert_eq!(fs::read_dir(&root).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn the_cache_is_bounded_and_empties_with_its_model() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, weights) = (folder.path().join("cache"), folder.path().join("weights"));
+        fs::write(&weights, "one").unwrap();
+        (0..10).for_each(|adapter| _ = Shelf::open(&root, &weights, &adapter.to_string()).unwrap());
+        assert_eq!(fs::read_dir(&root).unwrap().count(), FOLDERS_KEPT);
+        fs::remove_file(&weights).unwrap();
+        tidy(&root);
+        assert_eq!(fs::read_dir(&root).unwrap().count(), 0);
+    }
+}
