@@ -47,7 +47,9 @@ def main(table: Path, split: str, pictures: int, device: str) -> None:
 
     correlations = []
     for picture in chosen:
-        maps = [lines[0]["map"]["values"] for lines in both(device, "explain", picture, "--caption=A")]
+        maps = [
+            lines[0]["map"]["values"] for lines in both(device, "explain", picture, "--caption=A")
+        ]
         correlations.append(statistics.correlation(*maps))
     print("correlation of rollout maps:", " ".join(f"{c:.3f}" for c in sorted(correlations)))
     print(f"  mean {statistics.mean(correlations):.4f}, lowest {min(correlations):.4f}")

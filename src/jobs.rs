@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 
+use std::thread::JoinHandle;
+
 use crate::error::{Error, Result};
 
 /// candle walks and drops its gradient graph recursively.
@@ -136,6 +138,7 @@ type Task<S> = Box<dyn FnOnce(&mut S) + Send>;
 /// A thread that owns some state and runs jobs on it, in the order given.
 pub struct Worker<S> {
     tasks: Sender<Task<S>>,
+    thread: Option<JoinHandle<()>>,
     wake: Wake,
 }
 
@@ -143,11 +146,18 @@ impl<S: Send + 'static> Worker<S> {
     pub fn spawn(name: &str, mut state: S, wake: Wake) -> Self {
         let (tasks, queue) = mpsc::channel::<Task<S>>();
         // If the thread cannot start, the queue is dropped and each job reports that.
-        let _ = std::thread::Builder::new()
+        let thread = std::thread::Builder::new()
             .name(name.to_owned())
             .stack_size(STACK_BYTES)
             .spawn(move || queue.into_iter().for_each(|task| task(&mut state)));
-        Self { tasks, wake }
+        Self { tasks, thread: thread.ok(), wake }
+    }
+
+    /// Waits until the queued jobs have ended and the state has been dropped. A thread that is still
+    /// inside a GPU driver when the process exits can crash it.
+    pub fn stop(&mut self) {
+        self.tasks = mpsc::channel().0;
+        let _ = self.thread.take().map(JoinHandle::join);
     }
 
     /// Queues `work`. It always starts; it stops early only where it asks its reporter.

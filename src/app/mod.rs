@@ -92,10 +92,11 @@ struct Shared {
 }
 
 struct Studio {
+    /// Dropped first, which cancels the jobs that `shared` would otherwise wait for.
+    create: Create,
     shared: Shared,
     saved_settings: Settings,
     intake: Intake,
-    create: Create,
     settings_dialog: Option<SettingsDialog>,
     logo: TextureHandle,
     /// As the last frame left it. By the time that a frame starts, Escape has already cleared egui's.

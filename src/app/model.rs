@@ -148,3 +148,10 @@ impl Model {
         }
     }
 }
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.cancel_loading();
+        self.worker.stop();
+    }
+}

@@ -25,6 +25,8 @@ enum Rule {
     Space,
     /// Nor must the last word of the user's opening.
     WordBreak,
+    /// An opening that ends in a sign, such as a quotation mark, must only be added to.
+    More,
     Free,
 }
 
@@ -38,6 +40,7 @@ pub struct Draft {
     /// The user's opening, while it waits for the model to finish its hashtag.
     waiting: VecDeque<u32>,
     rule: Rule,
+    after_opening: Rule,
     random: ChaCha8Rng,
 }
 
@@ -45,17 +48,18 @@ impl Draft {
     pub fn for_batch(batch: &Batch, vocabulary: &Vocabulary) -> Result<Vec<Self>> {
         // Encoded whole in every case, so that an opening is held to a caption's limit.
         let given = vocabulary.phrase(dataset::with_hashtag(batch.hashtag, batch.opening).trim_end())?;
+        let after_opening = if batch.opening.ends_with(char::is_alphanumeric) { Rule::WordBreak } else { Rule::More };
         let (forced, waiting, rule) = match (batch.mode, batch.hashtag, batch.opening) {
             (Mode::Sarcasm, None, _) => (vocabulary.phrase("#")?, given, Rule::HashtagStart),
             (_, None, "") => (given, Vec::new(), Rule::Free),
             (_, Some(_), "") => (given, Vec::new(), Rule::Space),
-            _ => (given, Vec::new(), Rule::WordBreak),
+            _ => (given, Vec::new(), after_opening),
         };
         let draft = |number: usize| {
             let mut random = ChaCha8Rng::seed_from_u64(batch.seed);
             random.set_stream(number as u64);
             let (forced, waiting) = (forced.clone().into(), waiting.clone().into());
-            Self { tokens: Vec::new(), logprob: 0.0, drawn: 0, forced, waiting, rule, random }
+            Self { tokens: Vec::new(), logprob: 0.0, drawn: 0, forced, waiting, rule, after_opening, random }
         };
         Ok(batch.numbers.clone().map(draft).collect())
     }
@@ -119,7 +123,7 @@ impl Draft {
             return None;
         }
         self.forced = std::mem::take(&mut self.waiting);
-        self.rule = if self.forced.is_empty() { Rule::Free } else { Rule::WordBreak };
+        self.rule = if self.forced.is_empty() { Rule::Free } else { self.after_opening };
         self.forced.pop_front()
     }
 }
@@ -136,7 +140,7 @@ impl Rule {
             Self::HashtagRest => is_word(&text()) || text().starts_with(' '),
             Self::Space => text().starts_with(' '),
             Self::WordBreak => !text().starts_with(char::is_alphanumeric),
-            Self::Free => true,
+            Self::More | Self::Free => true,
         }
     }
 }

@@ -31,6 +31,8 @@ const WEIGHTS: &str = "model.safetensors";
 const SOURCE: &str = "quick";
 /// How much of a caption's likelihood without the picture counts against it.
 const GREY_WEIGHT: f32 = 0.5;
+/// About the most tokens in one pass of ranking, which bounds its memory however long the captions are.
+const RANKED_TOKENS: usize = 768;
 
 /// Whether `folder` holds a model of this architecture.
 pub fn can_load(folder: &Path) -> bool {
@@ -121,9 +123,17 @@ impl<B: Backend> QuickWriter<B> {
     /// favours captions that need the picture over ones that would suit any.
     fn rank(&mut self, mode: Mode, answers: &[&[u32]], with_picture: &[f32], reporter: &Reporter) -> Result<Vec<f32>> {
         let grey = self.take_grey(reporter)?;
-        let with_grey = reporter.step("Ranking", 0, 1).and_then(|()| self.prompt(&grey, mode)?.logprobs(answers));
+        let longest = answers.iter().map(|answer| answer.len()).max().unwrap_or(1);
+        let passes = answers.chunks(RANKED_TOKENS.div_ceil(longest));
+        let mut each_pass = reporter.counter("Ranking", passes.len());
+        let with_grey: Result<Vec<_>> =
+            passes.map(|part| each_pass().and_then(|()| self.prompt(&grey, mode)?.logprobs(part))).collect();
         self.grey = Some(grey);
-        Ok(with_picture.iter().zip(&with_grey?).map(|(seen, blind)| seen - GREY_WEIGHT * mean(blind)).collect())
+        Ok(with_picture
+            .iter()
+            .zip(&with_grey?.concat())
+            .map(|(seen, blind)| seen - GREY_WEIGHT * mean(blind))
+            .collect())
     }
 
     /// Gradients for the picture that was seen last.

@@ -81,8 +81,9 @@ fn a_candidate_is_the_same_alone_as_in_a_batch() {
 #[test]
 fn sampling_and_scoring_agree_on_the_rank() {
     let (mut writer, cat, silent) = (tiny(), cat(), Reporter::silent());
+    // The first has enough tokens to be ranked in several passes.
     for batch in
-        [batch(0..4), Batch { opening: "My boss", ..batch(0..4) }, Batch { hashtag: Some("thanks"), ..batch(0..4) }]
+        [batch(0..150), Batch { opening: "My boss", ..batch(0..4) }, Batch { hashtag: Some("thanks"), ..batch(0..4) }]
     {
         let candidates = writer.write(&cat, &batch, &silent).unwrap();
         assert!(!candidates.is_empty());

@@ -92,6 +92,12 @@ impl Console {
     }
 }
 
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.worker.stop();
+    }
+}
+
 fn note(text: impl Display) {
     // With standard error gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));

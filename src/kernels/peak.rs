@@ -28,8 +28,8 @@ impl Kernels {
         let stream =
             |part: &[u32]| vectorised!(self, |isa| part.iter().fold(0_u32, |sum, word| sum.wrapping_add(*word)));
         Peak {
-            int8_gops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| dots(isa))).iter().sum()),
-            f32_gflops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| multiply_adds(isa))).iter().sum()),
+            int8_gops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| spin(isa, true))).iter().sum()),
+            f32_gflops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| spin(isa, false))).iter().sum()),
             memory_gb_s: best_rate(|| 4 * memory.par_chunks(1 << 20).map(stream).sum::<u32>() as usize),
         }
     }
@@ -45,33 +45,40 @@ fn best_rate(work: impl Fn() -> usize) -> f64 {
 
 /// The dot product alone, on data in the nearest cache. Returns the operations done.
 #[inline(always)]
-fn dots<I: Isa>(isa: I) -> usize {
-    const ROWS: usize = 8;
-    let rows = if I::WIDE { ROWS } else { ROWS / 2 };
-    let (lines, words) = (black_box([Line([1; 64]); 64]), black_box([[1_u32; ROWS]; 64]));
+fn dots<I: Isa, const ROWS: usize>(isa: I) -> usize {
+    let (lines, words) = ([Line([1; 64]); 64], [[1_u32; ROWS]; 64]);
     let mut sums = [isa.sums([0; LANES]); ROWS];
-    for round in 0..ROUNDS {
-        let weights = isa.weights(&lines[round % 64]);
-        for row in 0..rows {
-            sums[row] = isa.dot(sums[row], words[round % 64][row], weights);
-        }
-    }
-    black_box(sums);
-    ROUNDS * rows * 2 * size_of::<Line>()
-}
-
-#[inline(always)]
-fn multiply_adds<I: Isa>(isa: I) -> usize {
-    const ROWS: usize = 12;
-    let rows = if I::WIDE { ROWS } else { ROWS / 2 };
-    let (factor, mut sums) = (black_box(0.5), black_box([[1.0_f32; LANES]; ROWS]));
-    for _ in 0..ROUNDS {
-        for row in &mut sums[..rows] {
-            for sum in row {
-                *sum = isa.mul_add(*sum, factor, factor);
+    for _ in 0..ROUNDS / lines.len() {
+        for (line, words) in black_box(&lines).iter().zip(black_box(&words)) {
+            let weights = isa.weights(line);
+            for row in 0..ROWS {
+                sums[row] = isa.dot(sums[row], words[row], weights);
             }
         }
     }
     black_box(sums);
-    ROUNDS * rows * 2 * LANES
+    ROUNDS * ROWS * 2 * size_of::<Line>()
+}
+
+#[inline(always)]
+fn multiply_adds<I: Isa, const ROWS: usize>(isa: I) -> usize {
+    let (factor, mut sums) = (black_box(0.5), black_box([[1.0_f32; LANES]; ROWS]));
+    for _ in 0..ROUNDS {
+        for sum in sums.as_flattened_mut() {
+            *sum = isa.mul_add(*sum, factor, factor);
+        }
+    }
+    black_box(sums);
+    ROUNDS * ROWS * 2 * LANES
+}
+
+/// With as many independent sums as the registers hold.
+#[inline(always)]
+fn spin<I: Isa>(isa: I, in_bytes: bool) -> usize {
+    match (in_bytes, I::WIDE) {
+        (true, true) => dots::<I, 12>(isa),
+        (true, false) => dots::<I, 4>(isa),
+        (false, true) => multiply_adds::<I, 12>(isa),
+        (false, false) => multiply_adds::<I, 6>(isa),
+    }
 }

@@ -50,6 +50,9 @@ fn packed_weights_keep_the_format_that_is_on_disk() {
     let weights: Vec<f32> = (0..19 * 450).map(|at| (at * 7919 % 1009) as f32 / 512.0 - 1.0).collect();
     for kernels in Kernels::available() {
         let checksum = crc32fast::hash(bytemuck::cast_slice(&kernels.pack(&weights, 450)));
-        assert_eq!(checksum, 433_650_640, "if {kernels:?} now packs otherwise on purpose, raise FORMAT in nn::converted");
+        assert_eq!(
+            checksum, 433_650_640,
+            "if {kernels:?} now packs otherwise on purpose, raise FORMAT in nn::converted"
+        );
     }
 }

@@ -1,0 +1,67 @@
+"""Start-up times and peak memory of the real binary with the real model, on Linux.
+
+usage: footprint.py [--rounds 5]     needs what desktop.py needs
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from desktop import BINARY, ROOT, Studio, display
+
+PICTURE = ROOT / "assets/samples/raccoon.jpg"
+
+
+def run(*arguments: str) -> tuple[float, float, str]:
+    """Seconds, peak resident gigabytes, and what was printed."""
+    start = time.monotonic()
+    command = [str(BINARY), arguments[0], str(PICTURE), *arguments[1:], "--json"]
+    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    assert child.stdout
+    printed = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e9, printed
+
+
+def main(rounds: int, home: Path) -> None:
+    os.environ["PUNCHLINE_HOME"] = str(home)
+    short, longest = "--caption=Day 3: the bins suspect nothing.", "--caption=cat" + " cat" * 255
+    for name, arguments in {
+        "caption, first start": ["caption", "--seed=0"],
+        "caption": ["caption", "--seed=0"],
+        "caption, exact": ["caption", "--seed=0", "--precision=exact"],
+        "explain": ["explain", short],
+        "explain, exact": ["explain", short, "--precision=exact"],
+        "explain 256 tokens": ["explain", longest],
+        "explain 256 tokens, exact": ["explain", longest, "--precision=exact"],
+    }.items():
+        seconds, gigabytes, _ = run(*arguments)
+        print(f"{name}: {seconds:.1f} s, {gigabytes:.2f} GB", flush=True)
+
+    ratios = []
+    for seed in range(rounds):
+        total = json.loads(run("bench")[2])["total_s"]
+        ratios.append(run("caption", f"--seed={seed}")[0] / total)
+    print("a second start's first captions, over total_s:", *(f"{r:.2f}" for r in ratios))
+
+    with display(1400, 900) as screen:
+        openings = []
+        for _ in range(rounds):
+            studio = Studio(screen, home, (1360, 860), 1, [PICTURE])
+            studio.kill()
+            openings.append(studio.seconds_to_open)
+    print(f"the window opens in {statistics.median(openings):.2f} s, at worst {max(openings):.2f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    with tempfile.TemporaryDirectory() as folder:
+        main(parser.parse_args().rounds, Path(folder))
