@@ -1,7 +1,7 @@
 """What `punchline score` and `punchline explain` must compute, from transformers in f32."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from transformers import AutoModelForImageTextToText, AutoTokenizer
 END = "<end_of_utterance>"
 ASKS = {"humour": "Write a funny caption.", "sarcasm": "Write a sarcastic post."}
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 
 def chat(picture_tokens: int, mode: str) -> str:
