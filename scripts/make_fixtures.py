@@ -1,6 +1,6 @@
 """Remake tests/fixtures from PyTorch and Pillow.
 
-usage: make_fixtures.py [pictures] [tiny] [real]     all three if none is named
+usage: make_fixtures.py [pictures] [tiny] [training] [real]     all if none is named
 """
 
 import hashlib
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import tiny_model
+import training_reference
 from PIL import Image, ImageOps
 from pytorch_reference import Reference
 
@@ -74,9 +75,12 @@ def main(parts: list[str]) -> None:
     if "tiny" in parts:
         tiny_model.write(FIXTURES / "tiny")
         write_parity("tiny", str(FIXTURES / "tiny/model"), "tests/fixtures/tiny/adapter")
+    if "training" in parts:
+        tiny, samples = FIXTURES / "tiny/model", ROOT / "assets/samples"
+        training_reference.write(tiny, samples, FIXTURES / "training")
     if "real" in parts:
         write_parity("real", "HuggingFaceTB/SmolVLM-500M-Instruct", "models/starter")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["pictures", "tiny", "real"])
+    main(sys.argv[1:] or ["pictures", "tiny", "training", "real"])

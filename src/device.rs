@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::kernels::Kernels;
-use crate::nn::Backend;
-use crate::nn::candle::Candle;
+use crate::nn::candle::{Candle, Tuning};
 use crate::nn::cpu::Cpu;
+use crate::nn::{Backend, Plan};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -87,14 +87,26 @@ impl Device {
 
     /// Opens this device's back end for `errand`. `gpu` chooses among wgpu's by name.
     pub fn open<E: Errand>(self, precision: Precision, gpu: Option<&str>, errand: E) -> Result<E::Output> {
-        let device = match self {
-            Self::Wgpu => return errand.run(Gpu::open(gpu, precision == Precision::Fast)?),
-            Self::Cpu if precision == Precision::Fast => return errand.run(Cpu::new(Kernels::best())),
-            Self::Cpu => candle_core::Device::Cpu,
+        match self {
+            Self::Wgpu => errand.run(Gpu::open(gpu, precision == Precision::Fast)?),
+            Self::Cpu if precision == Precision::Fast => errand.run(Cpu::new(Kernels::best())),
+            _ => errand.run(Candle::new(self.for_candle()?)),
+        }
+    }
+
+    /// The back end that trains `plan` for this device. wgpu has no gradients, so the CPU stands in.
+    pub fn open_to_train(self, precision: Precision, plan: Plan) -> Result<Candle> {
+        let device = self.for_candle()?;
+        let kernels = (device.is_cpu() && precision == Precision::Fast).then(Kernels::best);
+        Ok(Candle { device, tuning: Some(Tuning::new(plan, kernels)) })
+    }
+
+    fn for_candle(self) -> Result<candle_core::Device> {
+        Ok(match self {
+            Self::Cpu | Self::Wgpu => candle_core::Device::Cpu,
             Self::Cuda if cfg!(feature = "cuda") => candle_core::Device::new_cuda(0)?,
             Self::Metal if cfg!(feature = "metal") => candle_core::Device::new_metal(0)?,
             other => return Err(Error::Compute(format!("this build has no {} support", other.label()))),
-        };
-        errand.run(Candle { device })
+        })
     }
 }

@@ -72,12 +72,32 @@ impl ModelChoice {
     /// Finds the files, downloading them if need be.
     pub fn open(&self, hub: &Hub, reporter: &Reporter) -> Result<Parts> {
         // Whatever can be refused quickly comes before a gigabyte is downloaded.
+        let adapter = self.open_adapter()?;
+        Parts::open(&self.folder(hub, reporter)?, adapter)
+    }
+
+    pub fn open_adapter(&self) -> Result<Option<Adapter>> {
         let adapter = match &self.adapter {
-            AdapterChoice::BuiltIn => Some(Adapter::built_in()?),
-            AdapterChoice::None => None,
-            AdapterChoice::Folder(folder) => Some(Adapter::open(folder)?),
+            AdapterChoice::BuiltIn => Adapter::built_in()?,
+            AdapterChoice::None => return Ok(None),
+            AdapterChoice::Folder(folder) => Adapter::open(folder)?,
         };
-        let folder = match self.place()? {
+        if let Place::Hub(name) = self.place()? {
+            check_base(&adapter, &name)?;
+        }
+        Ok(Some(adapter))
+    }
+
+    /// The model's folder, unless it has yet to be downloaded.
+    pub fn folder_at_hand(&self, hub: &Hub) -> Option<PathBuf> {
+        match self.place().ok()? {
+            Place::Folder(folder) => Some(folder),
+            Place::Hub(name) => hub.cached(&name, &quick::FILES),
+        }
+    }
+
+    pub fn folder(&self, hub: &Hub, reporter: &Reporter) -> Result<PathBuf> {
+        match self.place()? {
             Place::Folder(folder) => {
                 if let Some(missing) = quick::FILES.iter().find(|file| !folder.join(file).is_file()) {
                     let needed = quick::FILES.join(", ");
@@ -86,14 +106,10 @@ impl ModelChoice {
                         format!("there is no {missing} here. A model folder holds {needed}"),
                     ));
                 }
-                folder
+                Ok(folder)
             }
-            Place::Hub(name) => {
-                adapter.as_ref().map_or(Ok(()), |adapter| check_base(adapter, &name))?;
-                hub.fetch(&name, &quick::FILES, reporter)?
-            }
-        };
-        Parts::open(&folder, adapter)
+            Place::Hub(name) => hub.fetch(&name, &quick::FILES, reporter),
+        }
     }
 
     fn place(&self) -> Result<Place> {
@@ -183,8 +199,13 @@ impl Engine {
         }
     }
 
-    pub fn repair(&mut self, reporter: &Reporter) -> Result<()> {
+    /// The next request reads the model's files again.
+    pub fn unload(&mut self) {
         self.captioner = None;
+    }
+
+    pub fn repair(&mut self, reporter: &Reporter) -> Result<()> {
+        self.unload();
         self.loader.repair(&self.choice, reporter)
     }
 

@@ -20,10 +20,10 @@ pub fn data_folder() -> PathBuf {
         .unwrap_or_else(|| dirs::data_dir().unwrap_or_default().join("punchline"))
 }
 
-/// The folder of converted weights, which can be deleted at any time.
+/// The folder of what is computed from a model, which can be deleted at any time.
 pub fn cache_folder() -> PathBuf {
     let root = variable("PUNCHLINE_HOME").map(PathBuf::from);
-    root.or_else(|| Some(dirs::cache_dir()?.join("punchline"))).unwrap_or_else(data_folder).join("converted")
+    root.or_else(|| Some(dirs::cache_dir()?.join("punchline"))).unwrap_or_else(data_folder)
 }
 
 /// Opens text as UTF-8, whichever byte order mark it was saved with.
@@ -63,6 +63,22 @@ pub fn fingerprint(path: &Path) -> Result<String> {
 /// A number of bytes as people read it.
 pub fn size(bytes: u64) -> String {
     humansize::format_size(bytes, humansize::DECIMAL.decimal_places(1))
+}
+
+/// "1 row" or "12,345 rows".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// A length of time, as roughly as an estimate deserves.
+pub fn duration(seconds: f64) -> String {
+    let minutes = (seconds / 60.0).round() as u64;
+    match minutes {
+        0..2 => format!("{seconds:.0} s"),
+        2..120 => format!("{minutes} min"),
+        120..2880 => format!("{} h {} min", minutes / 60, minutes % 60),
+        _ => format!("{:.0} days", seconds / 86_400.0),
+    }
 }
 
 /// The last part of a path, for showing.

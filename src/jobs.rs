@@ -18,6 +18,8 @@ pub enum Event {
     Progress(Progress),
     /// Something that the user should know, which did not stop the job.
     Notice(String),
+    /// A line for the record of a long job.
+    Milestone(String),
     /// The name of the device that does the work from now on.
     Device(String),
     /// The texts being written, as far as they have got.
@@ -71,7 +73,6 @@ impl Reporter {
     }
 
     /// A reporter whose listener cancels the job by returning false.
-    #[cfg(test)]
     pub fn listening(listener: impl Fn(Event) -> bool + Send + Sync + 'static) -> Self {
         let cancelled = Arc::new(AtomicBool::new(false));
         let flag = Arc::clone(&cancelled);
@@ -79,7 +80,6 @@ impl Reporter {
         Self { cancelled, sink: Arc::new(sink) }
     }
 
-    #[cfg(test)]
     pub fn silent() -> Self {
         Self::listening(|_| true)
     }

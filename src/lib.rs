@@ -19,5 +19,6 @@ mod kernels;
 mod library;
 mod nn;
 mod picture;
+mod train;
 
 pub use cli::run;

@@ -5,7 +5,7 @@ use eframe::egui::{
     TextureHandle, Ui, Vec2, WidgetInfo, vec2,
 };
 
-use super::commands::Command;
+use super::commands::{Command, Workspace};
 use super::model::Model;
 use super::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, RADIUS, WIDE, palette};
 use super::{icons, widgets};
@@ -14,13 +14,17 @@ use crate::files;
 const RAIL_WIDTH: f32 = 72.0;
 const STATUS_HEIGHT: f32 = 28.0;
 
-pub fn rail(ui: &mut Ui, logo: &TextureHandle, commands: &mut Vec<Command>) {
+pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut Vec<Command>) {
     let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP, GAP));
     Panel::left("rail").resizable(false).exact_size(RAIL_WIDTH).frame(frame).show(ui, |ui| {
         ui.vertical_centered(|ui| {
             ui.add(Image::new(logo).fit_to_exact_size(Vec2::splat(theme::CONTROL_HEIGHT)).alt_text("Punchline"));
             ui.add_space(GAP);
-            workspace(ui, icons::SPARKLE, "Create");
+            for (workspace, command, name) in
+                [(Workspace::Create, Command::ShowCreate, "Create"), (Workspace::Train, Command::ShowTrain, "Train")]
+            {
+                commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
+            }
         });
         ui.with_layout(Layout::bottom_up(Align::Center), |ui| {
             for command in [Command::OpenSettings, Command::ToggleTheme] {
@@ -32,34 +36,44 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, commands: &mut Vec<Command>) {
     });
 }
 
-fn workspace(ui: &mut Ui, glyph: &str, name: &str) {
+/// Returns whether it was clicked.
+fn tab(ui: &mut Ui, command: Command, name: &str, is_shown: bool) -> bool {
     let colours = palette(ui);
-    let (rect, response) = ui.allocate_exact_size(Vec2::splat(RAIL_WIDTH - WIDE), Sense::hover());
-    response.widget_info(|| WidgetInfo::selected(Role::Tab, true, true, name));
-    let painter = ui.painter();
-    painter.rect_filled(rect, RADIUS, colours.accent_wash);
+    let (rect, response) = ui.allocate_exact_size(Vec2::splat(RAIL_WIDTH - WIDE), Sense::click());
+    response.widget_info(|| WidgetInfo::selected(Role::Tab, true, is_shown, name));
+    let (fill, ink) = match (is_shown, response.hovered()) {
+        (true, _) => (colours.accent_wash, colours.accent_ink),
+        (false, true) => (colours.control, colours.text),
+        (false, false) => (colours.panel, colours.muted),
+    };
+    let (painter, font) = (ui.painter(), if is_shown { theme::filled_icons } else { theme::icons });
+    painter.rect_filled(rect, RADIUS, fill);
     painter.text(
         rect.center() - vec2(0.0, GAP),
         Align2::CENTER_CENTER,
-        glyph,
-        theme::filled_icons(theme::LARGE_ICON),
-        colours.accent_ink,
+        command.facts().icon,
+        font(theme::LARGE_ICON),
+        ink,
     );
     painter.text(
         rect.center() + vec2(0.0, WIDE - 2.0),
         Align2::CENTER_CENTER,
         name,
         theme::bold(theme::SMALL_TEXT),
-        colours.accent_ink,
+        ink,
     );
+    widgets::focus_ring(ui, &response, RADIUS);
+    response.on_hover_text(command.tooltip(ui.ctx())).clicked()
 }
 
-pub fn status_bar(ui: &mut Ui, model: &Model, position: Option<(usize, usize)>) {
+/// `facts` go at the right.
+pub fn status_bar(ui: &mut Ui, model: &Model, facts: Vec<String>) {
     let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP + HALF, 0.0));
     Panel::bottom("status").resizable(false).exact_size(STATUS_HEIGHT).frame(frame).show(ui, |ui| {
         widgets::from_right(ui, |ui| {
-            if let Some((index, count)) = position {
-                ui.label(widgets::hint(ui, format!("Picture {} of {count}", index + 1)));
+            for fact in facts {
+                ui.label(widgets::hint(ui, fact));
+                ui.add_space(GAP);
             }
             widgets::from_left(ui, |ui| {
                 let colour = if model.device().is_some() { palette(ui).accent_ink } else { palette(ui).muted };

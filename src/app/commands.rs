@@ -28,6 +28,19 @@ pub enum Command {
     ToggleTheme,
     OpenSettings,
     DownloadModel,
+    ShowCreate,
+    ShowTrain,
+    NewRun,
+    StartRun,
+    QueueSweep,
+    PauseAllRuns,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Workspace {
+    #[default]
+    Create,
+    Train,
 }
 
 pub struct Facts {
@@ -38,7 +51,7 @@ pub struct Facts {
 
 impl Command {
     /// A shortcut with Shift comes before the same one without, which would match it too.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 28] = [
         Self::OpenFolder,
         Self::OpenPictures,
         Self::CloseAllPictures,
@@ -61,6 +74,12 @@ impl Command {
         Self::ToggleTheme,
         Self::OpenSettings,
         Self::DownloadModel,
+        Self::ShowCreate,
+        Self::ShowTrain,
+        Self::NewRun,
+        Self::StartRun,
+        Self::QueueSweep,
+        Self::PauseAllRuns,
     ];
 
     pub fn facts(self) -> Facts {
@@ -90,8 +109,26 @@ impl Command {
             Self::ToggleTheme => ("Switch between light and dark", icons::MOON, None),
             Self::OpenSettings => ("Settings…", icons::GEAR, command(Key::Comma)),
             Self::DownloadModel => ("Download the model", icons::DOWNLOAD, None),
+            Self::ShowCreate => ("Go to Create", icons::SPARKLE, command(Key::Num1)),
+            Self::ShowTrain => ("Go to Train", icons::BARBELL, command(Key::Num2)),
+            Self::NewRun => ("New run", icons::PLUS, command(Key::N)),
+            Self::StartRun => ("Start training", icons::PLAY, command(Key::Enter)),
+            Self::QueueSweep => ("Queue the paper's sweep", icons::STACK, None),
+            Self::PauseAllRuns => ("Pause all runs", icons::PAUSE, None),
         };
         Facts { label, icon, shortcut }
+    }
+
+    /// The workspace that it belongs to, where alone its keys work.
+    pub fn workspace(self) -> Option<Workspace> {
+        match self {
+            Self::OpenFolder | Self::OpenPictures | Self::ToggleTheme | Self::OpenSettings | Self::DownloadModel => {
+                None
+            }
+            Self::ShowCreate | Self::ShowTrain => None,
+            Self::NewRun | Self::StartRun | Self::QueueSweep | Self::PauseAllRuns => Some(Workspace::Train),
+            _ => Some(Workspace::Create),
+        }
     }
 
     pub fn tooltip(self, ctx: &Context) -> String {
@@ -100,7 +137,7 @@ impl Command {
     }
 
     /// The commands whose keys were pressed. `focus` tells what had the keyboard before this frame.
-    pub fn pressed(ctx: &Context, focus: Focus) -> Vec<Self> {
+    pub fn pressed(ctx: &Context, focus: Focus, workspace: Workspace) -> Vec<Self> {
         let is_free = |command: Self, keys: &KeyboardShortcut| match focus {
             Focus::Nothing => true,
             // Arrows move a slider or the focus itself.
@@ -110,11 +147,12 @@ impl Command {
             Focus::Text => keys.modifiers.command && command != Self::UndoRemove,
         };
         ctx.input_mut(|input| {
-            let copied = focus != Focus::Text && input.events.contains(&Event::Copy);
+            let copied = workspace == Workspace::Create && focus != Focus::Text && input.events.contains(&Event::Copy);
             let is_pressed = |command: &Self| {
                 command.facts().shortcut.is_some_and(|keys| is_free(*command, &keys) && input.consume_shortcut(&keys))
             };
-            Self::ALL.into_iter().filter(is_pressed).chain(copied.then_some(Self::CopyCaption)).collect()
+            let here = Self::ALL.into_iter().filter(|command| command.workspace().is_none_or(|own| own == workspace));
+            here.filter(is_pressed).chain(copied.then_some(Self::CopyCaption)).collect()
         })
     }
 }

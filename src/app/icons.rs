@@ -1,12 +1,15 @@
 //! Code points in the Phosphor icon font.
 
+pub const BARBELL: &str = "\u{e0b6}";
 pub const CARET_DOWN: &str = "\u{e136}";
 pub const CARET_RIGHT: &str = "\u{e13a}";
+pub const CHART: &str = "\u{e154}";
 pub const CHIP: &str = "\u{e610}";
 pub const CLOSE: &str = "\u{e4f6}";
 pub const COPY: &str = "\u{e1ca}";
 pub const DOWNLOAD: &str = "\u{e20c}";
 pub const EYE: &str = "\u{e220}";
+pub const FILE: &str = "\u{e23a}";
 pub const FIT: &str = "\u{e1d0}";
 pub const FOLDER: &str = "\u{e256}";
 pub const GEAR: &str = "\u{e272}";
@@ -14,11 +17,15 @@ pub const HASH: &str = "\u{e2a2}";
 pub const INFO: &str = "\u{e2ce}";
 pub const MINUS: &str = "\u{e32a}";
 pub const MOON: &str = "\u{e330}";
+pub const PAUSE: &str = "\u{e39e}";
 pub const PENCIL: &str = "\u{e3b4}";
 pub const PICTURE: &str = "\u{e2ca}";
+pub const PLAY: &str = "\u{e3d0}";
 pub const PLUS: &str = "\u{e3d4}";
 pub const SPARKLE: &str = "\u{e6a2}";
 pub const SPEECH: &str = "\u{e178}";
+pub const STACK: &str = "\u{e466}";
 pub const STAR: &str = "\u{e46a}";
+pub const STOP: &str = "\u{e46c}";
 pub const TRASH: &str = "\u{e4a6}";
 pub const WARNING: &str = "\u{e4e2}";

@@ -42,13 +42,7 @@ impl Intake {
     }
 
     pub fn ask_for_pictures(&mut self) {
-        let upper: Vec<String> = picture::EXTENSIONS.iter().map(|ending| ending.to_uppercase()).collect();
-        let endings: Vec<&str> = picture::EXTENSIONS.iter().copied().chain(upper.iter().map(String::as_str)).collect();
-        let dialog = AsyncFileDialog::new()
-            .set_title("Open pictures")
-            .add_filter("Pictures", &endings)
-            .add_filter("All files", &["*"]);
-        let answer = dialog.pick_files();
+        let answer = filtered("Open pictures", "Pictures", picture::EXTENSIONS).pick_files();
         self.jobs.push(self.dialogs.submit(|(), _| Ok(find_all(&chosen(answer)?))));
     }
 
@@ -61,6 +55,11 @@ impl Intake {
     pub fn pick_folder(&self, title: &str) -> Job<Option<PathBuf>> {
         let answer = AsyncFileDialog::new().set_title(title).pick_folder();
         self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|folder| vec![folder]) })?.pop()))
+    }
+
+    pub fn pick_file(&self, title: &str, endings: &[&str]) -> Job<Option<PathBuf>> {
+        let answer = filtered(title, &endings.join(", "), endings).pick_file();
+        self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|file| vec![file]) })?.pop()))
     }
 
     /// Takes up this frame's dropped files and pastes.
@@ -107,6 +106,13 @@ impl Intake {
     }
 }
 
+/// On Linux a filter minds the letter case.
+fn filtered(title: &str, kind: &str, endings: &[&str]) -> AsyncFileDialog {
+    let endings: Vec<String> =
+        endings.iter().flat_map(|ending| [ending.to_lowercase(), ending.to_uppercase()]).collect();
+    AsyncFileDialog::new().set_title(title).add_filter(kind, &endings).add_filter("All files", &["*"])
+}
+
 /// Absolute, so that the filmstrip finds them again from another working folder.
 fn find_all(paths: &[PathBuf]) -> Found {
     paths.iter().map(|path| picture::find(&std::path::absolute(path).unwrap_or_else(|_| path.clone()))).collect()
@@ -117,7 +123,7 @@ fn chosen(answer: impl Future<Output = Option<Vec<FileHandle>>>) -> Result<Vec<P
     let asked = Instant::now();
     match pollster::block_on(answer) {
         None if cfg!(target_os = "linux") && asked.elapsed() < NEVER_OPENED => Err(Error::Input(
-            "no file dialog opened. Install xdg-desktop-portal or zenity, or drop pictures on the window".to_owned(),
+            "no file dialog opened. Install xdg-desktop-portal or zenity, or drop the files on the window".to_owned(),
         )),
         files => Ok(files.into_iter().flatten().map(PathBuf::from).collect()),
     }

@@ -3,6 +3,8 @@
 mod chrome;
 mod commands;
 mod create;
+#[cfg(test)]
+mod driver;
 mod icons;
 mod intake;
 mod model;
@@ -13,6 +15,8 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod thumbnails;
+mod train;
 mod widgets;
 mod window;
 
@@ -25,7 +29,8 @@ use crate::engine::{Loader, ModelChoice};
 use crate::error::{Error, Result};
 use crate::jobs::Wake;
 use crate::library::Library;
-use commands::{Command, Focus};
+use crate::train::runs::queue;
+use commands::{Command, Focus, Workspace};
 use create::Create;
 use intake::Intake;
 use model::Model;
@@ -33,6 +38,7 @@ use notices::Notices;
 use settings::{Appearance, Settings};
 use settings_dialog::SettingsDialog;
 use store::Store;
+use train::{Starter, Train};
 pub use window::open_window;
 
 const LOGO: &[u8] = include_bytes!("../../assets/icon.png");
@@ -46,6 +52,7 @@ struct Launch {
     settings: Settings,
     filmstrip: Vec<PathBuf>,
     loader: Arc<dyn Loader>,
+    starter: Starter,
     choice: ModelChoice,
     paths: Vec<PathBuf>,
 }
@@ -70,6 +77,7 @@ impl Launch {
             settings,
             filmstrip,
             loader,
+            starter: Arc::new(|_| queue::start_runner()),
             choice,
             paths,
         })
@@ -91,9 +99,18 @@ struct Shared {
     commands: Vec<Command>,
 }
 
+impl Shared {
+    fn choose_model(&mut self, choice: ModelChoice) {
+        self.settings.model.adopt_changes(self.model.choice(), &choice);
+        self.model.choose(choice);
+    }
+}
+
 struct Studio {
     /// Dropped first, which cancels the jobs that `shared` would otherwise wait for.
     create: Create,
+    train: Train,
+    workspace: Workspace,
     shared: Shared,
     saved_settings: Settings,
     intake: Intake,
@@ -119,6 +136,8 @@ impl Studio {
         let logo = ColorImage::from_rgba_unmultiplied([logo.width as usize, logo.height as usize], &logo.rgba);
         Self {
             create: Create::new(launch.filmstrip, &launch.settings.picture, &wake),
+            train: Train::new(&launch.data_folder, launch.starter, &wake),
+            workspace: Workspace::default(),
             shared: Shared {
                 settings: launch.settings.clone(),
                 store: Store::new(launch.library, wake.clone()),
@@ -145,6 +164,9 @@ impl Studio {
                 self.shared.settings.appearance =
                     if ctx.theme() == Theme::Dark { Appearance::Light } else { Appearance::Dark };
             }
+            Command::ShowCreate => self.workspace = Workspace::Create,
+            Command::ShowTrain => self.workspace = Workspace::Train,
+            other if other.workspace() == Some(Workspace::Train) => self.train.carry_out(other),
             other => self.create.carry_out(other, ctx, &mut self.shared),
         }
         ctx.request_repaint();
@@ -165,8 +187,13 @@ impl eframe::App for Studio {
         let shared = &mut self.shared;
         shared.store.poll(&mut shared.notices);
         shared.model.poll_loading(&mut shared.notices);
-        self.create.open(self.intake.poll(&mut shared.notices), shared);
+        let arrived = self.intake.poll(&mut shared.notices);
+        if !arrived.is_empty() {
+            self.workspace = Workspace::Create;
+        }
+        self.create.open(arrived, shared);
         self.create.poll(ctx, shared);
+        self.train.poll(shared);
         ctx.set_theme(match shared.settings.appearance {
             Appearance::System => ThemePreference::System,
             Appearance::Light => ThemePreference::Light,
@@ -176,14 +203,22 @@ impl eframe::App for Studio {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let (ctx, shared) = (&ui.ctx().clone(), &mut self.shared);
-        self.intake.receive(ctx, self.focus, &mut shared.notices);
+        match self.workspace {
+            Workspace::Create => self.intake.receive(ctx, self.focus, &mut shared.notices),
+            Workspace::Train => self.train.receive(ctx),
+        }
         if self.settings_dialog.is_none() {
-            shared.commands.extend(Command::pressed(ctx, self.focus));
+            shared.commands.extend(Command::pressed(ctx, self.focus, self.workspace));
         }
 
-        chrome::status_bar(ui, &shared.model, self.create.position());
-        chrome::rail(ui, &self.logo, &mut shared.commands);
-        self.create.show(ui, shared, &mut self.intake);
+        let position = self.create.position().filter(|_| self.workspace == Workspace::Create);
+        let position = position.map(|(index, count)| format!("Picture {} of {count}", index + 1));
+        chrome::status_bar(ui, &shared.model, position.into_iter().chain(self.train.activity()).collect());
+        chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
+        match self.workspace {
+            Workspace::Create => self.create.show(ui, shared, &mut self.intake),
+            Workspace::Train => self.train.show(ui, shared, &self.intake),
+        }
         self.settings_dialog.take_if(|dialog| !dialog.show(ctx, shared, &self.intake));
         shared.notices.show(ctx, &mut shared.commands);
         chrome::drop_target(ui);

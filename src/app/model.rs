@@ -84,7 +84,12 @@ impl Model {
         }
     }
 
+    /// Reads the files again even if the choice is the same, since training replaces an adapter's.
     pub fn choose(&mut self, choice: ModelChoice) {
+        drop(self.submit(|engine, _| {
+            engine.unload();
+            Ok(())
+        }));
         self.needs_download = self.loader.needs_download(&choice);
         (self.choice, self.device, self.problem, self.loading) = (choice, None, None, None);
         self.generation += 1;
@@ -132,6 +137,7 @@ impl Model {
         let outcome = task.job.poll(|event| match event {
             Event::Progress(progress) => self.progress = Some(progress),
             Event::Drafts(drafts) => task.drafts = drafts,
+            Event::Milestone(_) => {}
             Event::Notice(text) => notices.warn(text),
             Event::Device(name) => (self.device, self.needs_download) = (Some(name), false),
         });

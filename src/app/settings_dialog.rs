@@ -77,8 +77,7 @@ impl SettingsDialog {
         });
 
         if choice != *shared.model.choice() {
-            shared.settings.model.adopt_changes(shared.model.choice(), &choice);
-            shared.model.choose(choice);
+            shared.choose_model(choice);
         }
         !(modal.inner || modal.should_close())
     }

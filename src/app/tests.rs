@@ -1,29 +1,18 @@
-//! Walks through the window as a user would, finding controls by their accessible names.
+//! Walks through Create and the settings, with a scripted captioner.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
 
-use eframe::egui::accesskit::Toggled;
-use eframe::egui::{Color32, DroppedFile, Event, Key, Modifiers, OutputCommand, Role};
-use egui_kittest::Harness;
-use egui_kittest::kittest::{NodeT, Queryable};
+use eframe::egui::{Color32, Event, Key, Modifiers, OutputCommand};
+use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
+use super::driver::{Window, sample};
 use super::*;
 use crate::caption::scripted::{LINES, Script};
 
-/// Only so that a broken test ends.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-struct Window {
-    harness: Harness<'static, Studio>,
-}
-
 impl Window {
     fn open(home: &TempDir, script: &Script, paths: &[PathBuf]) -> Self {
-        let launch = Launch::new(home.path(), Arc::new(script.clone()), paths.to_vec(), |choice| choice).unwrap();
-        let builder = Harness::builder().with_size([1280.0, 1000.0]);
-        Self { harness: builder.build_eframe(|context| Studio::new(&context.egui_ctx, launch)) }
+        Self::launch(Launch::new(home.path(), Arc::new(script.clone()), paths.to_vec(), |choice| choice).unwrap())
     }
 
     /// A window on the cat, with the model loaded.
@@ -32,64 +21,6 @@ impl Window {
         window.see("The picture").see("CPU, ");
         window
     }
-
-    fn until(&mut self, what: &str, is_so: impl Fn(&Harness<Studio>) -> bool) -> &mut Self {
-        let start = Instant::now();
-        while !is_so(&self.harness) {
-            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}: {:#?}", self.harness.root());
-            std::thread::sleep(Duration::from_millis(1));
-            self.harness.step();
-        }
-        // Lets the layout settle, so that a click lands where the control now is.
-        self.harness.run_steps(3);
-        self
-    }
-
-    fn see(&mut self, text: &str) -> &mut Self {
-        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_some())
-    }
-
-    fn lose(&mut self, text: &str) -> &mut Self {
-        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_none())
-    }
-
-    /// Clicks the first control of that name.
-    fn click(&mut self, name: &str) -> &mut Self {
-        self.see(name).harness.get_all_by_label(name).next().unwrap().click();
-        self.harness.run_steps(3);
-        self
-    }
-
-    fn enter(&mut self, field: &str, text: &str) -> &mut Self {
-        self.click(field).harness.event(Event::Text(text.to_owned()));
-        self.press(Key::Enter)
-    }
-
-    fn press(&mut self, key: Key) -> &mut Self {
-        self.chord(Modifiers::NONE, key)
-    }
-
-    fn chord(&mut self, modifiers: Modifiers, key: Key) -> &mut Self {
-        self.harness.key_press_modifiers(modifiers, key);
-        self.harness.run_steps(3);
-        self
-    }
-
-    fn captions(&self) -> Vec<String> {
-        let text = |card: egui_kittest::Node| card.accesskit_node().label().unwrap().replace("Caption: ", "");
-        self.harness.query_all_by_role(Role::ListBoxOption).map(text).collect()
-    }
-
-    fn stars(&self) -> Vec<bool> {
-        self.harness
-            .query_all_by_label("Star")
-            .map(|star| star.accesskit_node().toggled() == Some(Toggled::True))
-            .collect()
-    }
-}
-
-fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("assets/samples/{name}.jpg"))
 }
 
 fn fresh() -> (TempDir, Script) {
@@ -230,19 +161,6 @@ fn a_caption_that_cannot_be_explained_says_why() {
     Window::on_cat(&home, &script).enter("Your own caption", &"word ".repeat(50)).see("The caption is too long.");
 }
 
-#[derive(Debug)]
-struct Dropped(PathBuf);
-
-impl DroppedFile for Dropped {
-    fn path(&self) -> &Path {
-        &self.0
-    }
-
-    fn bytes(&self) -> Result<Vec<u8>, String> {
-        unreachable!("files are read off the UI thread")
-    }
-}
-
 #[test]
 fn a_dropped_folder_opens_and_its_bad_picture_stops_no_other() {
     let (home, script) = fresh();
@@ -250,8 +168,12 @@ fn a_dropped_folder_opens_and_its_bad_picture_stops_no_other() {
     std::fs::write(folder.path().join("1.jpg"), "").unwrap();
     std::fs::copy(sample("cat"), folder.path().join("2.jpg")).unwrap();
     let mut window = Window::open(&home, &script, &[]);
-    window.harness.input_mut().dropped_files.push(Arc::new(Dropped(folder.path().into())));
-    window.see("1.jpg: the file is empty").see("Picture 1 of 2").click("Close it").see("451 × 300");
+    window
+        .drop_file(folder.path())
+        .see("1.jpg: the file is empty")
+        .see("Picture 1 of 2")
+        .click("Close it")
+        .see("451 × 300");
     window.chord(Modifiers::COMMAND, Key::W).see("Try the cat");
 }
 

@@ -45,6 +45,8 @@ pub struct Palette {
     pub danger: Color32,
     pub danger_wash: Color32,
     pub shadow: Color32,
+    /// For the lines of a plot, starting with the accent.
+    pub series: [Color32; 8],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -67,6 +69,16 @@ const DARK: Palette = Palette {
     danger: rgb(0xff9592),
     danger_wash: rgb(0x341c1e),
     shadow: Color32::from_black_alpha(110),
+    series: [
+        rgb(0xffc53d),
+        rgb(0x5cb8f2),
+        rgb(0x3fcf9f),
+        rgb(0xff8a65),
+        rgb(0xd89af0),
+        rgb(0xf58ab5),
+        rgb(0xb4d455),
+        rgb(0xc9ccd6),
+    ],
 };
 
 const LIGHT: Palette = Palette {
@@ -85,6 +97,16 @@ const LIGHT: Palette = Palette {
     danger: rgb(0xb4232a),
     danger_wash: rgb(0xfeecec),
     shadow: Color32::from_black_alpha(40),
+    series: [
+        rgb(0xd18b00),
+        rgb(0x0072b2),
+        rgb(0x00926b),
+        rgb(0xd5491e),
+        rgb(0x8450c4),
+        rgb(0xc7478b),
+        rgb(0x6b8a12),
+        rgb(0x55534e),
+    ],
 };
 
 pub fn palette(ui: &Ui) -> &'static Palette {

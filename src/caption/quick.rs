@@ -36,7 +36,11 @@ const RANKED_TOKENS: usize = 768;
 
 /// Whether `folder` holds a model of this architecture.
 pub fn can_load(folder: &Path) -> bool {
-    Config::open(&folder.join(CONFIG)).is_ok()
+    config_in(folder).is_ok()
+}
+
+pub fn config_in(folder: &Path) -> Result<Config> {
+    Config::open(&folder.join(CONFIG))
 }
 
 /// A model's files, checked but not yet loaded onto a device.
@@ -48,7 +52,7 @@ pub struct Parts {
 
 impl Parts {
     pub fn open(folder: &Path, adapter: Option<Adapter>) -> Result<Self> {
-        let config = Config::open(&folder.join(CONFIG))?;
+        let config = config_in(folder)?;
         let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
         let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size)?;
         Ok(Self { config, checkpoint, vocabulary })
@@ -90,7 +94,7 @@ impl<B: Backend> QuickWriter<B> {
                 let each_layer = reporter.counter("Looking at the picture", vision.num_hidden_layers);
                 let (tokens, traces) =
                     self.eye.look(&self.on, &siglip::patches(&picture.pixels, vision), watch, each_layer)?;
-                let embeddings = self.around(&tokens);
+                let embeddings = trunk(&self.decoder, &self.parts.vocabulary, &tokens);
                 let trunk = self.decoder.start(&self.on, &embeddings)?;
                 Seen { id: picture.id.clone(), embeddings, trunk, rollouts: watch.then(|| Rollouts::new(&traces)) }
             }
@@ -99,19 +103,13 @@ impl<B: Backend> QuickWriter<B> {
         Ok(())
     }
 
-    /// The embeddings of the prompt that both modes share.
-    fn around(&self, picture_tokens: &[f32]) -> Vec<f32> {
-        let Vocabulary { before_picture, after_picture, .. } = &self.parts.vocabulary;
-        [&self.decoder.embed(before_picture), picture_tokens, &self.decoder.embed(after_picture)].concat()
-    }
-
     fn take_grey(&mut self, reporter: &Reporter) -> Result<KvCache<B>> {
         if let Some(grey) = self.grey.take() {
             return Ok(grey);
         }
         let each_layer = reporter.counter("Preparing to rank", self.parts.config.vision.num_hidden_layers);
         let tokens = self.eye.look_at_grey(&self.on, &self.parts.checkpoint, each_layer)?;
-        self.decoder.start(&self.on, &self.around(&tokens))
+        self.decoder.start(&self.on, &trunk(&self.decoder, &self.parts.vocabulary, &tokens))
     }
 
     fn prompt(&self, trunk: &KvCache<B>, mode: Mode) -> Result<Prompt<'_, B>> {
@@ -150,7 +148,7 @@ impl<B: Backend> QuickWriter<B> {
             (Some(own), _) => own,
             (None, Some((on, decoder))) => (&*on, &*decoder),
             (None, spare) => {
-                let on = Candle { device: candle_core::Device::Cpu };
+                let on = Candle::new(candle_core::Device::Cpu);
                 let each_layer = reporter.counter("Preparing to explain", config.text.num_hidden_layers);
                 let decoder = smolvlm::load_decoder(&on, checkpoint, config, each_layer)?;
                 let (on, decoder) = spare.insert((on, decoder));
@@ -170,6 +168,28 @@ impl<B: Backend> QuickWriter<B> {
         let question = Question { lead, answer, explained, picture: first..first + config.token_grid().pow(2) };
         gradients::trace(on, decoder, cache.fork(on)?, &question, reporter)
     }
+}
+
+/// The embeddings of the prompt that both modes share.
+pub fn trunk<B: Backend>(decoder: &Llama<B>, vocabulary: &Vocabulary, picture_tokens: &[f32]) -> Vec<f32> {
+    [&decoder.embed(&vocabulary.before_picture), picture_tokens, &decoder.embed(&vocabulary.after_picture)].concat()
+}
+
+/// One unranked caption at the usual creativity, finished or not. `number` chooses its random stream.
+pub fn sample<B: Backend>(
+    on: &B,
+    decoder: &Llama<B>,
+    vocabulary: &Vocabulary,
+    trunk: &KvCache<B>,
+    mode: Mode,
+    number: usize,
+) -> Result<String> {
+    let temperature = super::temperature(super::DEFAULT_CREATIVITY);
+    let batch = Batch { mode, hashtag: None, opening: "", temperature, seed: 0, numbers: number..number + 1 };
+    let mut drafts = Draft::for_batch(&batch, vocabulary)?;
+    let prompt = Prompt { on, decoder, cache: trunk.fork(on)?, request: vocabulary.request(mode).to_vec() };
+    prompt.sample(&mut drafts, temperature, vocabulary, &Reporter::silent())?;
+    Ok(format!("{}{}", drafts[0].text(vocabulary), if drafts[0].is_finished(vocabulary) { "" } else { "…" }))
 }
 
 fn mean(values: &[f32]) -> f32 {

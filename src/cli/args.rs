@@ -35,6 +35,12 @@ pub enum Command {
     Score(ScoreArgs),
     /// Show which parts of the picture and which words the model relied on
     Explain(ExplainArgs),
+    /// Train an adapter from a recipe
+    Train(TrainArgs),
+    /// List, pause, resume and cancel training runs
+    Jobs(JobsArgs),
+    /// Look into a data set
+    Dataset(DatasetArgs),
     /// Time one picture and 16 captions of 20 tokens
     Bench(BenchArgs),
     /// List, download and remove models
@@ -177,6 +183,93 @@ pub struct ExplainArgs {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct TrainArgs {
+    #[arg(value_name = "RECIPE.toml")]
+    pub recipe: PathBuf,
+    /// Go on with this recipe's last run from its checkpoint
+    #[arg(long, conflicts_with = "sweep")]
+    pub resume: bool,
+    /// The data set, in place of the recipe's
+    #[arg(long, value_name = "PATH")]
+    pub data: Option<PathBuf>,
+    /// The run's name [default: the recipe's]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A folder for the run, in place of one among the studio's
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["name", "queue", "sweep"])]
+    pub out: Option<PathBuf>,
+    /// Add the run to the queue and return at once
+    #[arg(long)]
+    pub queue: bool,
+    /// Queue seven runs, one for each of the paper's losses
+    #[arg(long)]
+    pub sweep: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct JobsArgs {
+    #[command(subcommand)]
+    pub action: Option<JobsAction>,
+    /// Print a line of JSON for each run
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum JobsAction {
+    /// Show every run, oldest first
+    List,
+    /// Stop runs so that they can go on later
+    Pause {
+        #[arg(value_name = "NAME", required_unless_present = "all")]
+        names: Vec<String>,
+        /// Every run that is queued or running
+        #[arg(long, conflicts_with = "names")]
+        all: bool,
+    },
+    /// Put runs back in the queue
+    Resume {
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    /// Stop runs for good, keeping their logs and adapters
+    Cancel {
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    /// Delete runs with their adapters
+    Remove {
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    /// Work through the queue here, unless that is being done already
+    Work,
+    #[command(hide = true)]
+    WorkOn { folder: PathBuf },
+}
+
+#[derive(Args)]
+pub struct DatasetArgs {
+    #[command(subcommand)]
+    pub action: DatasetAction,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum DatasetAction {
+    /// Count the pictures and captions, and list the rows that cannot be used
+    Stats {
+        /// A table, or a folder
+        path: PathBuf,
+    },
 }
 
 #[derive(Args)]

@@ -43,6 +43,7 @@ impl Console {
         let result = self.worker.submit(work).wait(|event| match event {
             Event::Progress(progress) => self.show(&bar, progress),
             Event::Notice(text) => bar.suspend(|| note(format_args!("note: {text}"))),
+            Event::Milestone(text) => bar.suspend(|| note(text)),
             Event::Device(name) if name != self.device => {
                 bar.suspend(|| note(format_args!("Running on {name}")));
                 self.device = name;
@@ -98,7 +99,7 @@ impl Drop for Console {
     }
 }
 
-fn note(text: impl Display) {
+pub fn note(text: impl Display) {
     // With standard error gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", printable(&text.to_string()));
 }

@@ -4,9 +4,12 @@ mod args;
 mod bench;
 mod caption;
 mod console;
+mod dataset;
 mod explain;
+mod jobs;
 mod models;
 mod score;
+mod train;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -18,7 +21,7 @@ use crate::app;
 use crate::dataset::Mode;
 use crate::engine::{Engine, ModelChoice};
 use crate::hub::Hub;
-use args::{Arguments, Command};
+use args::{Arguments, Command, ModelFlags};
 use console::Console;
 
 /// Runs Punchline with the process's arguments. The status is 0 when all was done, 1 when something
@@ -29,7 +32,7 @@ pub fn run() -> ExitCode {
         None => app::open_window(paths, |saved| model.over(saved)).map(|()| ExitCode::SUCCESS),
         Some(command) => {
             check_usage(&command, paths.is_empty());
-            execute(command, model.over(ModelChoice::default()))
+            execute(command, &model)
         }
     };
     outcome.unwrap_or_else(|error| {
@@ -47,7 +50,7 @@ fn check_usage(command: &Command, no_paths_before: bool) {
         Command::Caption(args) => Some(&args.tone),
         Command::Score(args) => Some(&args.tone),
         Command::Explain(args) => Some(&args.tone),
-        Command::Bench(_) | Command::Models(_) => None,
+        _ => None,
     };
     let problem = if !no_paths_before {
         "pictures go after the command"
@@ -59,13 +62,16 @@ fn check_usage(command: &Command, no_paths_before: bool) {
     Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, problem).exit();
 }
 
-fn execute(command: Command, choice: ModelChoice) -> anyhow::Result<ExitCode> {
-    let hub = Hub::from_environment();
+fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
+    let (hub, choice) = (Hub::from_environment(), flags.over(ModelChoice::default()));
     let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()));
     match command {
         Command::Caption(args) => caption::run(&args, &mut console)?,
         Command::Score(args) => score::run(&args, &mut console)?,
         Command::Explain(args) => explain::run(&args, &mut console)?,
+        Command::Train(args) => train::run(args, flags, &mut console)?,
+        Command::Jobs(args) => jobs::run(args, &mut console)?,
+        Command::Dataset(args) => dataset::run(args, &mut console)?,
         Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,
         Command::Models(args) => models::run(args, hub, &choice, &mut console)?,
     }

@@ -13,6 +13,7 @@ use crate::engine::ModelChoice;
 use crate::files;
 use crate::hub::{Hub, ModelName};
 use crate::nn::converted;
+use crate::train;
 
 #[derive(Serialize)]
 struct Entry {
@@ -75,7 +76,7 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
         }
         ModelsAction::Remove { name } => {
             let freed = hub.remove(&name)?;
-            converted::tidy(&files::cache_folder());
+            [converted::folder(), train::features_folder()].iter().for_each(|folder| converted::tidy(folder));
             if args.json {
                 print_json(&json!({ "name": name.as_str(), "bytes_freed": freed }))
             } else {

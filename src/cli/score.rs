@@ -11,6 +11,7 @@ use crate::caption::Score;
 use crate::dataset::{self, Mode, Row};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::jobs::Reporter;
 use crate::picture::Picture;
 
 #[derive(Serialize)]
@@ -36,13 +37,11 @@ pub fn run(args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
     match (&args.table, &args.picture, &args.caption) {
         (Some(table), ..) => score_table(table, args, console),
         (None, Some(path), Some(text)) => {
-            let image = path.to_string_lossy().into_owned();
             let row = Row {
-                image,
                 path: path.clone(),
                 text: text.clone(),
-                mode: args.tone.mode,
                 hashtag: args.tone.hashtag.clone(),
+                ..Row::new(path, &path.to_string_lossy(), text)
             };
             let output = score(Picture::open(path)?, row, args.tone.mode(), console)?;
             if args.json {
@@ -59,12 +58,13 @@ pub fn run(args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
 }
 
 fn score_table(table: &Path, args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
-    let mut rows = dataset::read_table(table)?.peekable();
+    let unwatched = Reporter::silent();
+    let mut rows = dataset::read_table(table, &unwatched)?.peekable();
     if rows.peek().is_none() {
         bail!(Error::file(table, "the table has no rows"));
     }
     for (line, row) in rows {
-        let scored = match row.and_then(|row| Ok((Picture::open(&row.path)?, row))) {
+        let scored = match row.map_err(Error::Input).and_then(|row| Ok((Picture::open(&row.path)?, row))) {
             Ok((picture, row)) => {
                 // A model that cannot be loaded is no fault of this row, and would fail all others.
                 console.job(|engine, reporter| engine.load(reporter))?;
@@ -82,8 +82,7 @@ fn score_table(table: &Path, args: &ScoreArgs, console: &mut Console) -> anyhow:
 }
 
 fn score(picture: Picture, row: Row, usual_mode: Mode, console: &mut Console) -> Result<Output> {
-    let mode = row.mode.unwrap_or(if row.hashtag.is_some() { Mode::Sarcasm } else { usual_mode });
-    let caption = dataset::with_hashtag(row.hashtag.as_deref().filter(|_| mode == Mode::Sarcasm), &row.text);
+    let (mode, caption) = (row.mode().unwrap_or(usual_mode), row.answer());
     let text = caption.clone();
     let (Score { tokens, logprobs, rank }, device) =
         console.ask(move |captioner, reporter| captioner.score(&picture, mode, &text, reporter))?;

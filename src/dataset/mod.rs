@@ -1,10 +1,20 @@
-//! Pictures with captions, as examples: the two modes, and caption tables.
+//! Pictures with captions, as examples: the two modes, caption tables and whole data sets.
 
-mod table;
+mod locate;
+mod number;
+mod readers;
+mod row;
+mod set;
+mod stats;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use table::{Row, read_table};
+pub use readers::read_table;
+pub use row::{Kind, Row, Split};
+pub use set::{Caption, DataSet, Entry, Origin, Skipped, nothing_usable};
+pub use stats::{Counts, Stats};
 
 /// The kind of caption.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -19,6 +29,8 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const ALL: [Self; 2] = [Self::Humour, Self::Sarcasm];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Humour => "humour",
@@ -48,23 +60,5 @@ pub fn split_hashtag(mode: Mode, answer: &str) -> (Option<String>, String) {
     match answer.strip_prefix('#').and_then(|rest| rest.split_once(char::is_whitespace)) {
         Some((tag, text)) if mode == Mode::Sarcasm && !tag.is_empty() => (Some(tag.to_owned()), text.trim().to_owned()),
         _ => (None, answer.to_owned()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn hashtags_lose_their_sign_and_spaces() {
-        assert_eq!(clean_hashtag(" #Monday morning ").as_deref(), Some("Mondaymorning"));
-        assert_eq!(clean_hashtag(" # "), None);
-    }
-
-    #[test]
-    fn only_sarcasm_has_a_hashtag() {
-        assert_eq!(split_hashtag(Mode::Sarcasm, " #fun So much."), (Some("fun".into()), "So much.".into()));
-        assert_eq!(split_hashtag(Mode::Humour, "#1 dad"), (None, "#1 dad".into()));
-        assert_eq!(split_hashtag(Mode::Sarcasm, "# no tag"), (None, "# no tag".into()));
     }
 }

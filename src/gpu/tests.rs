@@ -44,7 +44,7 @@ fn work_that_is_cut_into_short_dispatches_is_whole() {
         let (mixed, mean) = on.attention(&qkv, heads, true).unwrap();
         [on.download(&mixed).unwrap(), on.download(&mean.unwrap()).unwrap()].concat()
     }
-    let candle = crate::nn::candle::Candle { device: candle_core::Device::Cpu };
+    let candle = crate::nn::candle::Candle::new(candle_core::Device::Cpu);
     assert!(error(&work(&modest(false, USUAL_BYTES)), &work(&candle)) < 1e-4);
 }
 

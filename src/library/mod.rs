@@ -7,13 +7,16 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use serde_json::{Map, Value};
 
 use crate::error::{At, Error, Result};
 use crate::picture::PictureId;
 
 pub const FILE_NAME: &str = "library.sqlite";
+
+/// With another process that is writing.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Entry `n` takes a library from format version `n` to `n + 1`.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -31,6 +34,15 @@ pub struct StoredCaption {
     pub starred: bool,
     pub created_ms: i64,
     pub place: u32,
+}
+
+pub struct Star {
+    /// The picture's id, and where it was last opened from.
+    pub picture: String,
+    pub path: PathBuf,
+    pub mode: String,
+    pub hashtag: Option<String>,
+    pub text: String,
 }
 
 pub struct Library {
@@ -51,7 +63,7 @@ impl Library {
     }
 
     fn prepare(mut connection: Connection) -> Result<Self> {
-        connection.busy_timeout(Duration::from_secs(5))?;
+        connection.busy_timeout(PATIENCE)?;
         connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         // Immediate, so that two windows starting together do not both migrate.
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -170,6 +182,30 @@ impl Library {
         }
         Ok(transaction.commit()?)
     }
+}
+
+/// The starred captions in a library's file, oldest first. Unlike [`Library::open`], this creates and
+/// changes nothing.
+pub fn starred(file: &Path) -> Result<Vec<Star>> {
+    let read = || {
+        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        connection.busy_timeout(PATIENCE)?;
+        let mut query = connection.prepare(
+            "SELECT picture, path, mode, hashtag, text FROM captions JOIN pictures ON picture = pictures.id
+             WHERE starred ORDER BY created_ms, place",
+        )?;
+        let rows = query.query_map([], |row| {
+            Ok(Star {
+                picture: row.get("picture")?,
+                path: path_of(row.get("path")?),
+                mode: row.get("mode")?,
+                hashtag: row.get("hashtag")?,
+                text: row.get("text")?,
+            })
+        })?;
+        rows.collect::<Result<_, _>>()
+    };
+    read().map_err(|error| Error::file(file, format!("this is not a library that can be read ({error})")))
 }
 
 pub fn now_ms() -> i64 {

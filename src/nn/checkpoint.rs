@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use candle_core::{Device, Tensor};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::converted::{Lines, Shelf};
+use super::converted::{self, Lines, Shelf};
 use super::tensor_file::{Stored, TensorFile};
 use super::{Adapter, LinearSpec};
 use crate::error::{At, Error, Result};
-use crate::files;
-use crate::kernels::Line;
+use crate::kernels::{Kernels, Line};
 
 /// A smaller model converts too quickly to be worth keeping on disk.
 const WORTH_CACHING_BYTES: u64 = 20_000_000;
@@ -29,13 +29,12 @@ pub struct Checkpoint {
 impl Checkpoint {
     pub fn open(path: &Path, adapter: Option<Adapter>) -> Result<Self> {
         let file = TensorFile::new(File::open(path).at(path)?).map_err(|cause| Error::damaged(path, cause))?;
-        if let Some(adapter) = &adapter {
-            adapter.check_fit(|layer| file.shape(&format!("{layer}.weight")))?;
-        }
+        let bare = Self { file: Some((path.to_owned(), file)), ..Self::default() };
+        adapter.as_ref().map_or(Ok(()), |adapter| bare.check_fit(adapter))?;
         let large = path.metadata().at(path)?.len() >= WORTH_CACHING_BYTES;
-        let shelf = |adapter: &str| large.then(|| Shelf::open(&files::cache_folder(), path, adapter).ok()).flatten();
+        let shelf = |adapter: &str| large.then(|| Shelf::open(&converted::folder(), path, adapter).ok()).flatten();
         let (plain_shelf, adapted_shelf) = (shelf(""), adapter.as_ref().and_then(|adapter| shelf(adapter.checksum())));
-        Ok(Self { file: Some((path.to_owned(), file)), adapter, plain_shelf, adapted_shelf })
+        Ok(Self { adapter, plain_shelf, adapted_shelf, ..bare })
     }
 
     /// Has every tensor, in any shape, and the same values each time. For measuring speed.
@@ -72,18 +71,42 @@ impl Checkpoint {
         spec.bias.then(|| joined(spec, read)).transpose()
     }
 
-    /// A layer's weights as `convert` leaves them, in `count` lines, from the disk if they are there.
-    pub fn converted(
+    /// A layer's weights as the 8-bit kernels read them, from the disk if they are there.
+    pub fn packed(&self, spec: &LinearSpec, kernels: Kernels) -> Result<Lines> {
+        let count = Kernels::packed_lines(spec.inputs, spec.outputs());
+        self.converted(spec, "", count, |weights| Ok(kernels.pack(&weights, spec.inputs)))
+    }
+
+    /// The same for their transpose, which carries a gradient back through the layer.
+    pub fn packed_transpose(&self, spec: &LinearSpec, kernels: Kernels) -> Result<Lines> {
+        self.converted(spec, ".transpose", Kernels::packed_lines(spec.outputs(), spec.inputs), |weights| {
+            let turned = Tensor::from_vec(weights, (spec.outputs(), spec.inputs), &Device::Cpu)?.t()?;
+            Ok(kernels.pack(&turned.flatten_all()?.to_vec1()?, spec.outputs()))
+        })
+    }
+
+    fn converted(
         &self,
         spec: &LinearSpec,
+        suffix: &str,
         count: usize,
-        convert: impl FnOnce(&[f32]) -> Vec<Line>,
+        convert: impl FnOnce(Vec<f32>) -> Result<Vec<Line>>,
     ) -> Result<Lines> {
         for (layer, outputs) in &spec.parts {
             self.checked(&format!("{layer}.weight"), &[*outputs, spec.inputs])?;
         }
         let is_part = |layer: &str| spec.parts.iter().any(|(part, _)| part == layer);
-        self.derived(&spec.parts[0].0, is_part, count, || Ok(convert(&self.weights(spec)?)))
+        self.derived(&format!("{}{suffix}", spec.parts[0].0), is_part, count, || convert(self.weights(spec)?))
+    }
+
+    /// Fails unless the model has each of the adapter's layers, in the right shape.
+    pub fn check_fit(&self, adapter: &Adapter) -> Result<()> {
+        adapter.check_fit(|layer| self.file.as_ref()?.1.shape(&format!("{layer}.weight")))
+    }
+
+    /// The file, unless the weights are random.
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|(path, _)| path.as_path())
     }
 
     /// Anything of `count` lines that follows from `name` and the layers that `depends_on` accepts.

@@ -22,6 +22,11 @@ const FOLDERS_KEPT: usize = 6;
 /// Names the weights that a folder was made from. Its date is that of the folder's last use.
 const SOURCE_FILE: &str = "source";
 
+/// Where converted weights are kept.
+pub fn folder() -> PathBuf {
+    files::cache_folder().join("converted")
+}
+
 pub enum Lines {
     /// The lines, and then their checksum.
     Mapped(Mmap),
@@ -39,14 +44,14 @@ impl Deref for Lines {
     }
 }
 
-/// The files made from one set of weights with one adapter, or with none.
+/// The files made from one set of weights in one `variant`, such as with some adapter.
 pub struct Shelf(PathBuf);
 
 impl Shelf {
-    pub fn open(root: &Path, weights: &Path, adapter: &str) -> Result<Self> {
+    pub fn open(root: &Path, weights: &Path, variant: &str) -> Result<Self> {
         let weights = weights.canonicalize().at(weights)?;
         let source = format!("{}\n{}", files::fingerprint(&weights)?, weights.display());
-        let folder = root.join(hex::encode(&Sha256::digest(format!("{FORMAT}\n{source}\n{adapter}"))[..12]));
+        let folder = root.join(hex::encode(&Sha256::digest(format!("{FORMAT}\n{source}\n{variant}"))[..12]));
         let note = folder.join(SOURCE_FILE);
         if File::options().write(true).open(&note).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
             files::write_atomically(&note, source.as_bytes())?;
@@ -57,14 +62,20 @@ impl Shelf {
 
     /// The `count` lines stored under `name`, or else what `make` gives.
     pub fn get(&self, name: &str, count: usize, make: impl FnOnce() -> Result<Vec<Line>>) -> Result<Lines> {
-        let path = self.0.join(name);
-        if let Some(lines) = map(&path, count) {
+        if let Some(lines) = self.find(name, count) {
             return Ok(lines);
         }
         let lines = make()?;
-        let bytes: &[u8] = bytemuck::cast_slice(&lines);
-        let saved = files::write_atomically(&path, &[bytes, &crc32fast::hash(bytes).to_le_bytes()].concat());
-        Ok(saved.ok().and_then(|()| map(&path, count)).unwrap_or(Lines::Owned(lines)))
+        Ok(self.keep(name, &lines).ok().and_then(|()| self.find(name, count)).unwrap_or(Lines::Owned(lines)))
+    }
+
+    pub fn find(&self, name: &str, count: usize) -> Option<Lines> {
+        map(&self.0.join(name), count)
+    }
+
+    pub fn keep(&self, name: &str, lines: &[Line]) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(lines);
+        files::write_atomically(&self.0.join(name), &[bytes, &crc32fast::hash(bytes).to_le_bytes()].concat())
     }
 }
 

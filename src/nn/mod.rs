@@ -19,6 +19,6 @@ mod tree;
 pub use crate::kernels::Heads;
 pub use backend::{Backend, LinearSpec};
 pub use checkpoint::Checkpoint;
-pub use lora::Adapter;
+pub use lora::{Adapter, Plan};
 pub use odds::{Odds, Pick};
 pub use tree::{Node, Tree};

@@ -14,6 +14,7 @@ use crate::kernels::Line;
 
 const MAX_CONFIG_BYTES: u64 = 1_000_000;
 const TOWER: &str = "model.vision_model.";
+const DECODER: &str = "model.text_model.";
 const CONNECTOR: &str = "model.connector.";
 
 #[derive(Clone, Deserialize)]
@@ -92,7 +93,12 @@ pub struct Eye<B: Backend> {
 }
 
 impl<B: Backend> Eye<B> {
-    fn load(on: &B, checkpoint: &Checkpoint, config: &Config, each_layer: impl FnMut() -> Result<()>) -> Result<Self> {
+    pub fn load(
+        on: &B,
+        checkpoint: &Checkpoint,
+        config: &Config,
+        each_layer: impl FnMut() -> Result<()>,
+    ) -> Result<Self> {
         let connector = LinearSpec::new(
             CONNECTOR,
             &[("modality_projection.proj", config.text.hidden_size)],
@@ -136,6 +142,11 @@ impl<B: Backend> Eye<B> {
     }
 }
 
+/// Which of the decoder's layers a weight of this name belongs to.
+pub fn decoder_layer(name: &str) -> Option<usize> {
+    name.strip_prefix(DECODER)?.strip_prefix("layers.")?.split('.').next()?.parse().ok()
+}
+
 pub fn load<B: Backend>(
     on: &B,
     checkpoint: &Checkpoint,
@@ -154,5 +165,5 @@ pub fn load_decoder<B: Backend>(
     config: &Config,
     each_layer: impl FnMut() -> Result<()>,
 ) -> Result<Llama<B>> {
-    Llama::load(on, checkpoint, "model.text_model.", &config.text, config.tie_word_embeddings, each_layer)
+    Llama::load(on, checkpoint, DECODER, &config.text, config.tie_word_embeddings, each_layer)
 }

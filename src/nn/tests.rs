@@ -118,7 +118,7 @@ fn odds<B: Backend>(on: &B) -> Results {
 
 /// Every operation, on sizes that are no multiple of any block.
 pub fn assert_agrees_with_candle<B: Backend>(on: &B, product_tolerance: f32) {
-    let candle = Candle { device: candle_core::Device::Cpu };
+    let candle = Candle::new(candle_core::Device::Cpu);
     for (found, expected, tolerance) in [
         (products(on), products(&candle), product_tolerance.max(F32_TOLERANCE)),
         (row_operations(on), row_operations(&candle), F32_TOLERANCE),
@@ -172,5 +172,5 @@ fn decoding_on_the_cpu_reuses_its_buffers() {
 fn candle_on_a_gpu_agrees_with_candle_on_the_cpu() {
     let device =
         if cfg!(feature = "cuda") { candle_core::Device::new_cuda(0) } else { candle_core::Device::new_metal(0) };
-    assert_agrees_with_candle(&Candle { device: device.unwrap() }, 0.0);
+    assert_agrees_with_candle(&Candle::new(device.unwrap()), 0.0);
 }

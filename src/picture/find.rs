@@ -33,7 +33,7 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(found.into_iter().map(|(_, file)| file).collect())
 }
 
-fn named_as_picture(file: &Path) -> bool {
+pub fn named_as_picture(file: &Path) -> bool {
     file.extension().is_some_and(|ending| EXTENSIONS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 

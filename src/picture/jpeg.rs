@@ -27,6 +27,12 @@ pub fn decode(bytes: &[u8], enough: Option<u32>) -> Result<(DynamicImage, Orient
     if ran_out.get() { Err(Refusal::Truncated) } else { decoded }
 }
 
+/// Reads no further than the header.
+pub fn size(source: impl io::BufRead) -> Result<(u32, u32), Refusal> {
+    let header = Decompress::builder().from_reader(source).map_err(|error| Refusal::Damaged(error.to_string()))?;
+    Ok((header.width() as u32, header.height() as u32))
+}
+
 fn decompress(source: impl io::BufRead, enough: Option<u32>) -> Result<(DynamicImage, Orientation), Refusal> {
     let damaged = |error: io::Error| Refusal::Damaged(error.to_string());
     let mut header = Decompress::with_markers(&[Marker::APP(1)]).from_reader(source).map_err(damaged)?;

@@ -1,5 +1,6 @@
 //! Pictures: finding them, reading them upright, and resizing them.
 
+mod check;
 mod decode;
 mod find;
 mod jpeg;
@@ -16,16 +17,21 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::files;
-pub use find::{EXTENSIONS, find};
+pub use check::check;
+pub use find::{EXTENSIONS, find, named_as_picture};
 pub use resize::resize;
 
 /// The SHA-256 of a picture's file, so that a moved or renamed file is still the same picture.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PictureId(String);
 
 impl PictureId {
     pub fn of(bytes: &[u8]) -> Self {
         Self(hex::encode(Sha256::digest(bytes)))
+    }
+
+    pub fn of_file(path: &Path) -> Result<Self> {
+        Ok(Self::of(&decode::read(path)?))
     }
 
     pub fn as_str(&self) -> &str {

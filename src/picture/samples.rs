@@ -20,6 +20,12 @@ pub static SAMPLES: [Sample; 4] = [
     Sample { name: "rocket", jpeg: include_bytes!("../../assets/samples/rocket.jpg") },
 ];
 
+/// Writes all the samples and their caption table into `folder`, which is then a data set.
+pub fn unpack_data_set(folder: &Path) -> Result<()> {
+    SAMPLES.iter().try_for_each(|sample| sample.unpack(folder).map(drop))?;
+    files::write_atomically(&folder.join("captions.jsonl"), include_bytes!("../../assets/samples/captions.jsonl"))
+}
+
 impl Sample {
     /// The picture, reduced if that leaves at least `side` pixels on its longer side.
     pub fn preview(&self, side: u32) -> Result<RgbImage> {

@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{TINY, json, json_lines, punchline};
+use crate::{TINY, assert_exit, json, punchline};
 
 const CAT: &str = "assets/samples/cat.jpg";
 const ADAPTER: &str = "tests/fixtures/tiny/adapter";
@@ -16,15 +15,6 @@ fn tiny(args: &[&str]) -> Command {
     let mut command = punchline(args);
     command.args(["--model", TINY, "--adapter", "none"]);
     command
-}
-
-/// Asserts the exit status and the words on standard error, and returns the JSON that was printed.
-fn assert_exit(command: &mut Command, status: i32, words: &[&str]) -> Vec<Value> {
-    let output = command.output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(status), "{command:?}: {said}");
-    assert!(words.iter().all(|word| said.contains(word)), "{command:?}: {said}");
-    json_lines(&output)
 }
 
 fn copy_of(folder: &str) -> TempDir {

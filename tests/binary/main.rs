@@ -2,6 +2,7 @@
 
 mod commands;
 mod parity;
+mod training;
 
 use std::process::{Command, Output};
 
@@ -25,4 +26,13 @@ fn json(command: &mut Command) -> Value {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let [line] = json_lines(&output).try_into().unwrap();
     line
+}
+
+/// Asserts the exit status and the words on standard error, and returns the JSON that was printed.
+fn assert_exit(command: &mut Command, status: i32, words: &[&str]) -> Vec<Value> {
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {said}");
+    assert!(words.iter().all(|word| said.contains(word)), "{command:?}: {said}");
+    json_lines(&output)
 }

@@ -15,7 +15,6 @@ const MODES: [(Mode, &str, &str); 2] = [
     (Mode::Humour, "Funny", "A joke about what is in the picture."),
     (Mode::Sarcasm, "Sarcastic", "A hashtag, and a post that says the opposite of what the picture shows."),
 ];
-const NUMBER_WIDTH: f32 = 120.0;
 
 #[derive(Default)]
 pub struct Composer {
@@ -76,7 +75,7 @@ fn more_options(ui: &mut Ui, settings: &mut Settings) {
         });
     };
     let number = |ui: &mut Ui, value: &mut usize, most: usize| {
-        ui.add_sized([NUMBER_WIDTH, SMALL_CONTROL_HEIGHT], DragValue::new(value).range(1..=most).speed(0.1))
+        ui.add_sized(widgets::NUMBER_SIZE, DragValue::new(value).range(1..=most).speed(0.1))
     };
     option(ui, "Captions to keep", "How many of the best candidates become cards.", &mut |ui| {
         number(ui, &mut settings.count, MAX_COUNT)
@@ -89,7 +88,7 @@ fn more_options(ui: &mut Ui, settings: &mut Settings) {
     );
     option(ui, "Seed", "The same seed gives the same captions. Leave it empty for new ones each time.", &mut |ui| {
         let mut digits = settings.seed.map(|seed| seed.to_string()).unwrap_or_default();
-        let response = widgets::field(ui, &mut digits, "Seed number", "Random", None, NUMBER_WIDTH);
+        let response = widgets::field(ui, &mut digits, "Seed number", "Random", None, widgets::NUMBER_SIZE.x);
         settings.seed = if digits.is_empty() { None } else { digits.trim().parse().ok().or(settings.seed) };
         response
     });

@@ -1,53 +1,34 @@
 //! The open pictures, as a row of thumbnails. Only those on screen are decoded and drawn.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{
-    Align2, Image, Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, TextureHandle, TextureOptions, Ui, Vec2,
-    WidgetInfo, vec2,
-};
-use image::RgbImage;
+use eframe::egui::{Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
 
 use crate::app::commands::Command;
 use crate::app::store::Store;
-use crate::app::theme::{self, GAP, HALF, SMALL_RADIUS, palette};
-use crate::app::{icons, widgets};
+use crate::app::theme::{GAP, HALF, SMALL_RADIUS, palette};
+use crate::app::thumbnails::Thumbnails;
+use crate::app::widgets;
 use crate::files;
-use crate::jobs::{Job, Wake, Worker};
-use crate::picture;
+use crate::jobs::Wake;
 
 const TILE: Vec2 = vec2(72.0, 48.0);
 const PITCH: f32 = TILE.x + GAP;
 const THUMBNAIL_SIDE: u32 = 160;
-/// Beyond this many, thumbnails that are off screen are let go.
-const KEPT_THUMBNAILS: usize = 400;
-
-enum Thumbnail {
-    Decoding(Job<RgbImage>),
-    Ready(TextureHandle),
-    Failed(String),
-}
 
 pub struct Filmstrip {
     paths: Vec<PathBuf>,
     current: usize,
     /// Whether to scroll the current picture into view.
     reveal: bool,
-    worker: Worker<()>,
-    thumbnails: HashMap<PathBuf, Thumbnail>,
+    thumbnails: Thumbnails,
 }
 
 impl Filmstrip {
     pub fn new(paths: Vec<PathBuf>, in_view: &str, wake: &Wake) -> Self {
         let current = paths.iter().position(|path| path.to_string_lossy() == in_view).unwrap_or(0);
-        Self {
-            paths,
-            current,
-            reveal: true,
-            worker: Worker::spawn("thumbnails", (), wake.clone()),
-            thumbnails: HashMap::new(),
-        }
+        Self { paths, current, reveal: true, thumbnails: Thumbnails::new(THUMBNAIL_SIDE, wake) }
     }
 
     pub fn current(&self) -> Option<&Path> {
@@ -68,7 +49,7 @@ impl Filmstrip {
     pub fn add(&mut self, paths: Vec<PathBuf>, store: &mut Store) {
         let mut known: HashSet<PathBuf> = self.paths.iter().cloned().collect();
         for path in &paths {
-            self.thumbnails.remove(path);
+            self.thumbnails.forget(path);
             if known.insert(path.clone()) {
                 self.paths.push(path.clone());
             }
@@ -113,10 +94,7 @@ impl Filmstrip {
 
             let end = ((viewport.max.x / PITCH) as usize + 1).min(self.paths.len());
             let visible = ((viewport.min.x / PITCH) as usize).min(end)..end;
-            let (on_screen, crowded) = (&self.paths[visible.clone()], self.thumbnails.len() > KEPT_THUMBNAILS);
-            self.thumbnails.retain(|path, thumbnail| {
-                on_screen.contains(path) || !(crowded || matches!(thumbnail, Thumbnail::Decoding(_)))
-            });
+            self.thumbnails.focus_on(&self.paths[visible.clone()]);
             for place in visible {
                 self.tile(ui, place, tile_at(place), commands);
             }
@@ -125,51 +103,11 @@ impl Filmstrip {
 
     fn tile(&mut self, ui: &mut Ui, place: usize, rect: Rect, commands: &mut Vec<Command>) {
         let (colours, path) = (palette(ui), &self.paths[place]);
-        let thumbnail = self.thumbnails.entry(path.clone()).or_insert_with_key(|path| {
-            let path = path.clone();
-            Thumbnail::Decoding(self.worker.submit(move |(), reporter| {
-                reporter.check()?;
-                picture::thumbnail(&path, THUMBNAIL_SIDE)
-            }))
-        });
-        if let Thumbnail::Decoding(job) = thumbnail
-            && let Some(outcome) = job.poll(drop)
-        {
-            *thumbnail = match outcome {
-                Ok(pixels) => Thumbnail::Ready(ui.ctx().load_texture(
-                    "thumbnail",
-                    widgets::colour_image(&pixels),
-                    TextureOptions::LINEAR,
-                )),
-                Err(error) => Thumbnail::Failed(error.to_string()),
-            };
-        }
-
         let name = files::name(path);
         let response = ui.interact(rect, ui.scope_id().with(path), Sense::click());
         response
             .widget_info(|| WidgetInfo::selected(Role::Button, true, place == self.current, format!("Show {name}")));
-        ui.painter().rect_filled(rect, SMALL_RADIUS, colours.control);
-        let mut tooltip = name;
-        match thumbnail {
-            Thumbnail::Decoding(_) => {}
-            Thumbnail::Ready(texture) => {
-                Image::new(&*texture)
-                    .uv(widgets::cover(texture.resolution_vec2(), TILE))
-                    .corner_radius(SMALL_RADIUS)
-                    .paint_at(ui, rect);
-            }
-            Thumbnail::Failed(cause) => {
-                ui.painter().text(
-                    rect.center(),
-                    Align2::CENTER_CENTER,
-                    icons::WARNING,
-                    theme::icons(theme::LARGE_ICON),
-                    colours.danger,
-                );
-                tooltip.clone_from(cause);
-            }
-        }
+        let tooltip = self.thumbnails.paint(ui, path, rect);
         if place == self.current || response.hovered() {
             let colour = if place == self.current { colours.accent } else { colours.muted };
             ui.painter().rect_stroke(rect.expand(1.0), SMALL_RADIUS + 1, Stroke::new(2.0, colour), StrokeKind::Outside);

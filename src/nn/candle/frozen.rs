@@ -1,55 +1,65 @@
-//! A matrix product that gives a gradient to its input alone. candle's own also computes and keeps
-//! the gradient of the weights, which for frozen ones doubles the time and the memory.
+//! A linear layer's frozen weights. candle's own product would also compute and keep their gradient,
+//! which doubles the time and the memory.
 
-use candle_core::backend::BackendStorage;
-use candle_core::{CpuStorage, CudaStorage, CustomOp2, Layout, MetalStorage, Result, Shape, Tensor};
+use candle_core::{Device, Tensor, bail};
 
-/// `x` times the transpose of `weights`.
-pub fn product(x: &Tensor, weights: &Tensor) -> Result<Tensor> {
-    let result = x.detach().matmul(&weights.t()?)?;
-    if x.track_op() { x.apply_op2(&result, Reattach { weights: weights.clone() }) } else { Ok(result) }
+use super::host::with_values;
+use crate::error::Result;
+use crate::kernels::{Kernels, Product, QuantisedRows};
+use crate::nn::converted::Lines;
+use crate::nn::{Checkpoint, LinearSpec};
+
+pub enum Frozen {
+    Plain(Tensor),
+    /// For the CPU's 8-bit kernels. A gradient needs the transpose, packed on its own.
+    Packed {
+        weights: Packed,
+        transpose: Option<Packed>,
+    },
 }
 
-/// Passes on its second argument, the finished product, as if computed from its first. Having no
-/// kernel of its own, it runs on every device.
-struct Reattach {
-    weights: Tensor,
+pub struct Packed {
+    kernels: Kernels,
+    lines: Lines,
+    outputs: usize,
 }
 
-fn copy<S: BackendStorage>(storage: &S, layout: &Layout) -> Result<(S, Shape)> {
-    Ok((storage.try_clone(layout)?, layout.shape().clone()))
+impl Frozen {
+    pub fn plain(checkpoint: &Checkpoint, spec: &LinearSpec, device: &Device) -> Result<Self> {
+        Ok(Self::Plain(Tensor::from_vec(checkpoint.weights(spec)?, (spec.outputs(), spec.inputs), device)?))
+    }
+
+    pub fn packed(checkpoint: &Checkpoint, spec: &LinearSpec, kernels: Kernels, passes_gradient: bool) -> Result<Self> {
+        let weights = Packed { kernels, lines: checkpoint.packed(spec, kernels)?, outputs: spec.outputs() };
+        let transpose = passes_gradient.then(|| checkpoint.packed_transpose(spec, kernels)).transpose()?;
+        Ok(Self::Packed { weights, transpose: transpose.map(|lines| Packed { kernels, lines, outputs: spec.inputs }) })
+    }
+
+    /// `x` times the transpose of the weights, untracked.
+    pub fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
+        match self {
+            Self::Plain(weights) => x.detach().matmul(&weights.t()?),
+            Self::Packed { weights, .. } => weights.multiply(x),
+        }
+    }
+
+    /// From the gradient of that product to the gradient of `x`.
+    pub fn backward(&self, gradient: &Tensor) -> candle_core::Result<Tensor> {
+        match self {
+            Self::Plain(weights) => gradient.matmul(weights),
+            Self::Packed { transpose: Some(transpose), .. } => transpose.multiply(gradient),
+            Self::Packed { .. } => bail!("a gradient reached a layer that was loaded without one"),
+        }
+    }
 }
 
-impl CustomOp2 for Reattach {
-    fn name(&self) -> &'static str {
-        "frozen-product"
-    }
-
-    fn cpu_fwd(&self, _: &CpuStorage, _: &Layout, result: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        copy(result, layout)
-    }
-
-    fn cuda_fwd(
-        &self,
-        _: &CudaStorage,
-        _: &Layout,
-        result: &CudaStorage,
-        layout: &Layout,
-    ) -> Result<(CudaStorage, Shape)> {
-        copy(result, layout)
-    }
-
-    fn metal_fwd(
-        &self,
-        _: &MetalStorage,
-        _: &Layout,
-        result: &MetalStorage,
-        layout: &Layout,
-    ) -> Result<(MetalStorage, Shape)> {
-        copy(result, layout)
-    }
-
-    fn bwd(&self, _: &Tensor, _: &Tensor, _: &Tensor, gradient: &Tensor) -> Result<(Option<Tensor>, Option<Tensor>)> {
-        Ok((Some(gradient.contiguous()?.matmul(&self.weights)?), None))
+impl Packed {
+    fn multiply(&self, x: &Tensor) -> candle_core::Result<Tensor> {
+        let ((rows, inputs), mut quantised) = (x.dims2()?, QuantisedRows::default());
+        with_values(x, |values| self.kernels.quantise_rows(values, inputs, &mut quantised))?;
+        let mut result = vec![0.0; rows * self.outputs];
+        let product = Product { x: &quantised, weights: &self.lines, bias: None, outputs: self.outputs };
+        self.kernels.multiply(&product, &mut result);
+        Tensor::from_vec(result, (rows, self.outputs), &Device::Cpu)
     }
 }

@@ -5,6 +5,11 @@
 
 mod attention;
 mod frozen;
+mod graft;
+mod host;
+mod tuning;
+
+use std::sync::Arc;
 
 use candle_core::{Device, Tensor};
 use candle_nn::ops;
@@ -12,13 +17,26 @@ use candle_nn::ops;
 use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
 use crate::error::Result;
 pub use attention::Pass;
+use frozen::Frozen;
+pub use graft::graft;
+pub use host::with_values;
+pub use tuning::Tuning;
 
 pub struct Candle {
     pub device: Device,
+    /// With one, layers load with LoRA matrices to train.
+    pub tuning: Option<Tuning>,
+}
+
+impl Candle {
+    pub fn new(device: Device) -> Self {
+        Self { device, tuning: None }
+    }
 }
 
 pub struct Linear {
-    weights: Tensor,
+    weights: Arc<Frozen>,
+    update: Option<tuning::Update>,
     bias: Option<Tensor>,
 }
 
@@ -34,7 +52,10 @@ impl Backend for Candle {
             Device::Cuda(_) => "CUDA GPU",
             Device::Metal(_) => "Metal GPU",
         };
-        format!("{device}, 32-bit")
+        match self.tuning.as_ref().and_then(|tuning| tuning.kernels) {
+            Some(kernels) => format!("{device}, 8-bit on {}", kernels.name()),
+            None => format!("{device}, 32-bit"),
+        }
     }
 
     fn finish(&self) -> Result<()> {
@@ -42,8 +63,13 @@ impl Backend for Candle {
     }
 
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
+        let weights = match self.tuning.as_ref().and_then(|tuning| Some((tuning, tuning.kernels?))) {
+            Some((tuning, kernels)) => Frozen::packed(checkpoint, spec, kernels, tuning.passes_gradient(spec))?,
+            None => Frozen::plain(checkpoint, spec, &self.device)?,
+        };
         Ok(Linear {
-            weights: Tensor::from_vec(checkpoint.weights(spec)?, (spec.outputs(), spec.inputs), &self.device)?,
+            weights: Arc::new(weights),
+            update: self.tuning.as_ref().map_or(Ok(None), |tuning| tuning.update_for(spec, &self.device))?,
             bias: checkpoint.bias(spec)?.map(|bias| self.upload(&bias, bias.len())).transpose()?,
         })
     }
@@ -57,7 +83,11 @@ impl Backend for Candle {
     }
 
     fn linear(&self, x: &Tensor, layer: &Linear) -> Result<Tensor> {
-        let product = frozen::product(x, &layer.weights)?;
+        let weights = Arc::clone(&layer.weights);
+        let product = match self.tuning.as_ref().zip(layer.update.as_ref()) {
+            Some((tuning, update)) => tuning.product(x, &weights, update)?,
+            None => graft([x], weights.forward(x)?, move |gradient| Ok([Some(weights.backward(gradient)?)]))?,
+        };
         Ok(match &layer.bias {
             Some(bias) => product.broadcast_add(bias)?,
             None => product,

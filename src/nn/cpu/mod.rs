@@ -50,9 +50,8 @@ impl Backend for Cpu {
     }
 
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
-        let (outputs, lines) = (spec.outputs(), Kernels::packed_lines(spec.inputs, spec.outputs()));
-        let weights = checkpoint.converted(spec, lines, |weights| self.kernels.pack(weights, spec.inputs))?;
-        Ok(Linear { weights, bias: checkpoint.bias(spec)?, outputs })
+        let weights = checkpoint.packed(spec, self.kernels)?;
+        Ok(Linear { weights, bias: checkpoint.bias(spec)?, outputs: spec.outputs() })
     }
 
     fn upload(&self, values: &[f32], width: usize) -> Result<Matrix> {

@@ -1,5 +1,7 @@
 //! LoRA adapters (Hu et al., 2021) in PEFT's format: `W + (alpha / rank) * B * A` for each adapted layer.
 
+mod plan;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Cursor;
@@ -13,6 +15,7 @@ use sha2::{Digest, Sha256};
 use super::tensor_file::{Source, TensorFile};
 use crate::error::{Error, Result};
 use crate::files;
+pub use plan::Plan;
 
 const CONFIG_FILE: &str = "adapter_config.json";
 const WEIGHTS_FILE: &str = "adapter_model.safetensors";
@@ -63,8 +66,12 @@ pub struct Adapter {
 impl Adapter {
     /// The adapter that ships inside the program.
     pub fn built_in() -> Result<Self> {
-        let weights = include_bytes!("../../models/starter/adapter_model.safetensors");
-        Self::new("(built-in)", include_str!("../../models/starter/adapter_config.json"), Cursor::new(weights))
+        let weights = include_bytes!("../../../models/starter/adapter_model.safetensors");
+        Self::new("(built-in)", include_str!("../../../models/starter/adapter_config.json"), Cursor::new(weights))
+    }
+
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(WEIGHTS_FILE).is_file()
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -122,14 +129,16 @@ impl Adapter {
         let Some(&Update { rank, shape: [outputs, inputs], scale }) = self.updates.get(layer) else {
             return Ok(());
         };
-        let matrix = |half: char, shape: (usize, usize)| {
-            let values = self.file.values(&tensor_name(layer, half));
-            let values = values.map_err(|e| self.refusal(format!("{WEIGHTS_FILE} is damaged ({e})")))?;
-            Ok::<_, Error>(Tensor::from_vec(values, shape, &Device::Cpu)?)
-        };
+        let matrix = |half, shape| Ok::<_, Error>(Tensor::from_vec(self.matrix(layer, half)?, shape, &Device::Cpu)?);
         let change = (matrix('B', (outputs, rank))? * scale)?.matmul(&matrix('A', (rank, inputs))?)?;
         weights.iter_mut().zip(change.flatten_all()?.to_vec1::<f32>()?).for_each(|(weight, step)| *weight += step);
         Ok(())
+    }
+
+    fn matrix(&self, layer: &str, half: char) -> Result<Vec<f32>> {
+        self.file
+            .values(&tensor_name(layer, half))
+            .map_err(|e| self.refusal(format!("{WEIGHTS_FILE} is damaged ({e})")))
     }
 }
 
@@ -178,7 +187,7 @@ fn updates(file: &TensorFile, config: &Config) -> Result<BTreeMap<String, Update
     if updates.is_empty() { Err("it holds no weights".to_owned()) } else { Ok(updates) }
 }
 
-fn tensor_name(layer: &str, half: char) -> String {
+pub fn tensor_name(layer: &str, half: char) -> String {
     format!("base_model.model.{layer}.lora_{half}.weight")
 }
 

@@ -1,10 +1,12 @@
 //! The controls that every workspace is built from. Each has an accessible name and shows focus.
 
+mod layout;
+
 use std::ops::RangeInclusive;
 
 use eframe::egui::{
-    Align, Align2, Button, Color32, ColorImage, Frame, Label, Layout, Rect, Response, RichText, Role, Sense, Slider,
-    Stroke, StrokeKind, TextEdit, Ui, Vec2, WidgetInfo, vec2,
+    Align2, Button, Color32, ColorImage, Label, Rect, Response, RichText, Role, Sense, Slider, Stroke, StrokeKind,
+    TextEdit, Ui, Vec2, WidgetInfo, vec2,
 };
 use image::RgbImage;
 
@@ -13,6 +15,7 @@ use super::icons;
 use super::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, SMALL_RADIUS, palette};
 use crate::files;
 use crate::jobs::Progress;
+pub use layout::*;
 
 pub fn icon(glyph: &str) -> RichText {
     RichText::new(glyph).font(theme::icons(theme::ICON))
@@ -45,31 +48,6 @@ pub fn focus_ring(ui: &Ui, response: &Response, radius: u8) {
             StrokeKind::Outside,
         );
     }
-}
-
-pub fn card(ui: &Ui) -> Frame {
-    let colours = palette(ui);
-    let frame = Frame::new().fill(colours.card).stroke(Stroke::new(1.0, colours.line));
-    frame.corner_radius(RADIUS).inner_margin(theme::margin(GAP + HALF, GAP))
-}
-
-/// A row of `height` whose contents are centred on one line.
-pub fn row<R>(ui: &mut Ui, height: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    let lay_out = |ui: &mut Ui| {
-        ui.set_min_height(height);
-        contents(ui)
-    };
-    ui.allocate_ui_with_layout(vec2(ui.available_width(), height), Layout::left_to_right(Align::Center), lay_out).inner
-}
-
-/// The rest of a row, filled from its right end.
-pub fn from_right<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    ui.with_layout(Layout::right_to_left(Align::Center), contents).inner
-}
-
-/// The rest of a row that was being filled from the right, from its left end again.
-pub fn from_left<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    ui.with_layout(Layout::left_to_right(Align::Center), contents).inner
 }
 
 /// The one thing to do next, in the accent colour.
@@ -189,7 +167,6 @@ pub fn disclosure(ui: &mut Ui, open: &mut bool, label: &str) {
 
 /// What is being waited for, how far it has got, and a button that returns true to cancel it.
 pub fn waiting(ui: &mut Ui, progress: Option<&Progress>, cancel_name: &str) -> bool {
-    let colours = palette(ui);
     let stage = progress.map_or("Starting", |progress| &progress.stage);
     let cancelled = row(ui, SMALL_CONTROL_HEIGHT, |ui| {
         from_right(ui, |ui| {
@@ -202,7 +179,12 @@ pub fn waiting(ui: &mut Ui, progress: Option<&Progress>, cancel_name: &str) -> b
             cancel.clicked()
         })
     });
-    let fraction = progress.map_or(0.0, |progress| progress.done as f32 / progress.total.max(1) as f32);
+    progress_bar(ui, progress.map_or(0.0, |progress| progress.done as f32 / progress.total.max(1) as f32));
+    cancelled
+}
+
+pub fn progress_bar(ui: &mut Ui, fraction: f32) {
+    let colours = palette(ui);
     let (track, response) = ui.allocate_exact_size(vec2(ui.available_width(), HALF), Sense::hover());
     response.widget_info(|| WidgetInfo {
         value: Some(fraction.into()),
@@ -214,7 +196,13 @@ pub fn waiting(ui: &mut Ui, progress: Option<&Progress>, cancel_name: &str) -> b
         2,
         colours.accent,
     );
-    cancelled
+}
+
+/// The key to a colour in a plot.
+pub fn dot(ui: &mut Ui, colour: Color32) -> Response {
+    let (rect, response) = ui.allocate_exact_size(vec2(GAP, theme::WIDE + HALF), Sense::hover());
+    ui.painter().circle_filled(rect.center(), HALF, colour);
+    response
 }
 
 /// An error, in the place where its result would have been, with the buttons that `remedies` adds.
@@ -232,13 +220,16 @@ pub fn problem(ui: &mut Ui, message: &str, remedies: impl FnOnce(&mut Ui)) {
     });
 }
 
+pub fn capitalised(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
+}
+
 /// Errors are phrased to follow "error: ". One that starts with a file's name keeps its case.
 pub fn sentence(message: &str) -> String {
     let starts_with_word = message.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_lowercase()));
-    let mut text = message.to_owned();
-    if let Some(first) = text.get_mut(..1).filter(|_| starts_with_word) {
-        first.make_ascii_uppercase();
-    }
+    let mut text = if starts_with_word { capitalised(message) } else { message.to_owned() };
     if !text.ends_with(['.', '…']) {
         text.push('.');
     }

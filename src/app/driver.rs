@@ -1,0 +1,111 @@
+//! Drives the window in tests as a user would, finding controls by their accessible names.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use eframe::egui::accesskit::Toggled;
+use eframe::egui::{DroppedFile, Event, Key, Modifiers, Role};
+use egui_kittest::Harness;
+use egui_kittest::kittest::{NodeT, Queryable};
+
+use super::{Launch, Studio};
+
+/// Only so that a broken test ends.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Window {
+    pub harness: Harness<'static, Studio>,
+}
+
+impl Window {
+    pub fn launch(launch: Launch) -> Self {
+        let builder = Harness::builder().with_size([1280.0, 1000.0]);
+        Self { harness: builder.build_eframe(|context| Studio::new(&context.egui_ctx, launch)) }
+    }
+
+    pub fn until(&mut self, what: &str, is_so: impl Fn(&Harness<Studio>) -> bool) -> &mut Self {
+        let start = Instant::now();
+        while !is_so(&self.harness) {
+            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}: {:#?}", self.harness.root());
+            std::thread::sleep(Duration::from_millis(1));
+            self.harness.step();
+        }
+        // Lets the layout settle, so that a click lands where the control now is.
+        self.harness.run_steps(3);
+        self
+    }
+
+    pub fn see(&mut self, text: &str) -> &mut Self {
+        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_some())
+    }
+
+    pub fn lose(&mut self, text: &str) -> &mut Self {
+        self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_none())
+    }
+
+    /// Clicks the first control of that name.
+    pub fn click(&mut self, name: &str) -> &mut Self {
+        self.see(name).harness.get_all_by_label(name).next().unwrap().click();
+        self.harness.run_steps(3);
+        self
+    }
+
+    pub fn enter(&mut self, field: &str, text: &str) -> &mut Self {
+        self.click(field).harness.event(Event::Text(text.to_owned()));
+        self.press(Key::Enter)
+    }
+
+    /// Types over what a field or a number holds.
+    pub fn replace(&mut self, field: &str, text: &str) -> &mut Self {
+        self.see(field).harness.get_by_label(field).focus();
+        self.harness.run_steps(3);
+        self.chord(Modifiers::COMMAND, Key::A).harness.event(Event::Text(text.to_owned()));
+        self.press(Key::Enter)
+    }
+
+    pub fn drop_file(&mut self, path: &Path) -> &mut Self {
+        self.harness.input_mut().dropped_files.push(Arc::new(Dropped(path.to_owned())));
+        self.harness.run_steps(3);
+        self
+    }
+
+    pub fn press(&mut self, key: Key) -> &mut Self {
+        self.chord(Modifiers::NONE, key)
+    }
+
+    pub fn chord(&mut self, modifiers: Modifiers, key: Key) -> &mut Self {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.harness.run_steps(3);
+        self
+    }
+
+    pub fn captions(&self) -> Vec<String> {
+        let text = |card: egui_kittest::Node| card.accesskit_node().label().unwrap().replace("Caption: ", "");
+        self.harness.query_all_by_role(Role::ListBoxOption).map(text).collect()
+    }
+
+    pub fn stars(&self) -> Vec<bool> {
+        self.harness
+            .query_all_by_label("Star")
+            .map(|star| star.accesskit_node().toggled() == Some(Toggled::True))
+            .collect()
+    }
+}
+
+pub fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("assets/samples/{name}.jpg"))
+}
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        unreachable!("files are read off the UI thread")
+    }
+}

@@ -1,0 +1,35 @@
+//! The question before anything that cannot be undone.
+
+use eframe::egui::{Button, Context, Frame, Id, Label, Modal, RichText};
+
+use super::Action;
+use crate::app::theme::{self, CONTROL_HEIGHT, GAP, palette};
+use crate::app::widgets;
+
+const WIDTH: f32 = 384.0;
+
+/// The answer, once there is one.
+pub fn ask(ctx: &Context, name: &str, action: Action) -> Option<bool> {
+    let (verb, consequence) = if action == Action::Delete {
+        ("Delete", "Its adapter, curves and checkpoint are removed from the disk.")
+    } else {
+        ("Cancel", "It cannot be resumed afterwards. Its curves and its adapter so far are kept.")
+    };
+    let style = ctx.global_style();
+    let frame = Frame::window(&style).fill(style.visuals.panel_fill);
+    let modal = Modal::new(Id::unique("confirm")).frame(frame).show(ctx, |ui| {
+        ui.set_width(WIDTH);
+        ui.add(Label::new(widgets::bold(format!("{verb} {name}?"), theme::LARGE_TEXT)).wrap());
+        ui.label(consequence);
+        ui.add_space(GAP);
+        widgets::row(ui, CONTROL_HEIGHT, |ui| {
+            ui.spacing_mut().interact_size.y = CONTROL_HEIGHT;
+            widgets::from_right(ui, |ui| {
+                let text = RichText::new(format!("{verb} the run")).color(palette(ui).danger);
+                let yes = ui.add(Button::new(text).fill(palette(ui).danger_wash)).clicked();
+                (ui.button("Keep it").clicked() || yes).then_some(yes)
+            })
+        })
+    });
+    modal.inner.or(modal.should_close().then_some(false))
+}

@@ -1,0 +1,218 @@
+//! Choosing a data set, and what was found in it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use eframe::egui::{Button, DragValue, Key, Label, ScrollArea, Ui, Vec2, vec2};
+
+use crate::app::intake::Intake;
+use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
+use crate::app::thumbnails::Thumbnails;
+use crate::app::{icons, widgets};
+use crate::dataset::{DataSet, Mode, Stats};
+use crate::error::{Error, Result};
+use crate::jobs::{Event, Job, Progress, Wake, Worker};
+use crate::picture::{self, samples};
+use crate::train::Recipe;
+use crate::{files, library};
+
+const TILE: Vec2 = vec2(72.0, 56.0);
+const SKIPS_HEIGHT: f32 = 128.0;
+
+enum State {
+    Empty,
+    Reading(Job<(DataSet, Stats)>, Option<Progress>),
+    Read(Arc<DataSet>, Stats),
+    Failed(Error),
+}
+
+pub struct Data {
+    data_folder: PathBuf,
+    worker: Worker<()>,
+    typed: String,
+    state: State,
+    thumbnails: Thumbnails,
+    skips_open: bool,
+}
+
+impl Data {
+    pub fn new(data_folder: &Path, wake: &Wake) -> Self {
+        Self {
+            data_folder: data_folder.to_owned(),
+            worker: Worker::spawn("data set", (), wake.clone()),
+            typed: String::new(),
+            state: State::Empty,
+            thumbnails: Thumbnails::new(2 * TILE.x as u32, wake),
+            skips_open: false,
+        }
+    }
+
+    pub fn set(&self) -> Option<&Arc<DataSet>> {
+        if let State::Read(set, _) = &self.state { Some(set) } else { None }
+    }
+
+    /// A picture stands for its folder.
+    pub fn open(&mut self, path: PathBuf) {
+        let folder = path.parent().filter(|_| picture::named_as_picture(&path)).map(Path::to_owned);
+        self.read(folder.unwrap_or(path), |_| Ok(()));
+    }
+
+    fn read(&mut self, path: PathBuf, prepare: fn(&Path) -> Result<()>) {
+        self.typed = path.display().to_string();
+        let job = self.worker.submit(move |(), reporter| {
+            let set = prepare(&path).and_then(|()| DataSet::open(&path, reporter))?;
+            let stats = Stats::of(&set);
+            Ok((set, stats))
+        });
+        // Freeing millions of captions takes long enough to be felt.
+        let old = std::mem::replace(&mut self.state, State::Reading(job, None));
+        if matches!(old, State::Read(..)) {
+            rayon::spawn(|| drop(old));
+        }
+    }
+
+    pub fn poll(&mut self) {
+        let State::Reading(job, progress) = &mut self.state else { return };
+        let outcome = job.poll(|event| {
+            if let Event::Progress(latest) = event {
+                *progress = Some(latest);
+            }
+        });
+        if let Some(outcome) = outcome {
+            self.state = outcome.map_or_else(State::Failed, |(set, stats)| State::Read(Arc::new(set), stats));
+        }
+    }
+
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        recipe: &mut Recipe,
+        intake: &Intake,
+        picking: &mut Option<Job<Option<PathBuf>>>,
+    ) {
+        widgets::heading_row(
+            ui,
+            "Data",
+            "The pictures and captions to learn from. Nothing in them is changed.",
+            |_| {},
+        );
+        ui.horizontal_wrapped(|ui| {
+            let mut source = |glyph, label: &str, meaning: &str| {
+                let button = Button::new((widgets::icon(glyph), label)).min_size(vec2(0.0, CONTROL_HEIGHT));
+                ui.add(button).accessible_name(label).on_hover_text(meaning).clicked()
+            };
+            if source(
+                icons::FOLDER,
+                "Folder…",
+                "Pictures with .txt sidecars, or a set in OxfordTVG-HIC's, MuSG's or COCO's layout.",
+            ) {
+                *picking = Some(intake.pick_folder("Choose a data set's folder"));
+            }
+            if source(icons::FILE, "Table…", "A caption table in CSV or JSON Lines, or COCO's JSON.") {
+                *picking = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
+            }
+            if source(icons::STAR, "My stars", "The captions that you have starred in Create.") {
+                self.read(self.data_folder.join(library::FILE_NAME), |_| Ok(()));
+            }
+            if source(icons::PICTURE, "Samples", "The four sample pictures, with model-labelled captions.") {
+                self.read(self.data_folder.join("samples"), samples::unpack_data_set);
+            }
+        });
+        let field = widgets::field(
+            ui,
+            &mut self.typed,
+            "Data set's path",
+            "Or drop one here, or type its path",
+            None,
+            ui.available_width(),
+        );
+        if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) && !self.typed.trim().is_empty() {
+            self.open(self.typed.trim().trim_matches('"').into());
+        }
+
+        match &self.state {
+            State::Empty => {
+                let advice = "For your own style, put a text file beside each picture (cat.txt for cat.jpg), with a caption on \
+                              each line. A line that starts with a #hashtag is sarcastic.";
+                ui.add(Label::new(widgets::hint(ui, advice)).wrap());
+            }
+            State::Reading(_, progress) => {
+                if widgets::waiting(ui, progress.as_ref(), "Cancel reading") {
+                    self.state = State::Empty;
+                }
+            }
+            State::Failed(error) => widgets::problem(ui, &error.to_string(), |_| {}),
+            State::Read(set, stats) => {
+                ui.horizontal(|ui| {
+                    let fitting = ((ui.available_width() + GAP) / (TILE.x + GAP)) as usize;
+                    set.pictures.iter().take(fitting).for_each(|entry| self.thumbnails.tile(ui, &entry.path, TILE));
+                });
+                summary(ui, stats);
+                skips(ui, stats, &mut self.skips_open);
+                choices(ui, stats, recipe);
+            }
+        }
+    }
+}
+
+fn summary(ui: &mut Ui, stats: &Stats) {
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.y = HALF;
+        ui.label(widgets::bold(stats.usable.to_string(), theme::BODY_TEXT));
+        let unused =
+            stats.modes.get("plain").map(|plain| format!(" · {} not used", files::count(*plain, "plain description")));
+        ui.add(Label::new(widgets::hint(ui, format!("{}{}", stats.format.label(), unused.unwrap_or_default()))).wrap());
+        for note in &stats.notes {
+            ui.add(Label::new(widgets::hint(ui, format!("Note: {note}."))).wrap());
+        }
+    });
+}
+
+fn skips(ui: &mut Ui, stats: &Stats, open: &mut bool) {
+    if stats.skipped.rows == 0 {
+        return;
+    }
+    ui.horizontal(|ui| {
+        ui.label(widgets::icon(icons::WARNING).color(palette(ui).danger));
+        widgets::disclosure(ui, open, &stats.skipped.summary());
+    });
+    if *open {
+        let listed = &stats.skipped.listed;
+        ScrollArea::vertical().max_height(SKIPS_HEIGHT).auto_shrink([false, true]).show_rows(
+            ui,
+            theme::WIDE,
+            listed.len(),
+            |ui, rows| {
+                for skip in &listed[rows] {
+                    ui.add(Label::new(widgets::hint(ui, skip.to_string())).truncate());
+                }
+            },
+        );
+    }
+}
+
+/// The settings that only some data sets call for.
+fn choices(ui: &mut Ui, stats: &Stats, recipe: &mut Recipe) {
+    if stats.modes.contains_key("unstated") {
+        widgets::setting_row(
+            ui,
+            "Captions with no mode are",
+            "The request that they are taught as the answer to.",
+            |ui| {
+                let modes = [(Mode::Humour, "Funny", "Jokes."), (Mode::Sarcasm, "Sarcastic", "Ironic posts.")];
+                widgets::segmented(ui, &mut recipe.data.mode, &modes, vec2(176.0, SMALL_CONTROL_HEIGHT));
+            },
+        );
+    }
+    if let Some(scores) = &stats.scores {
+        widgets::setting_row(ui, "Least score", "Captions that score lower, or have no score, are left out.", |ui| {
+            let (lowest, highest) = (f64::from(scores.least), f64::from(scores.most));
+            let mut least = recipe.data.min_score.unwrap_or(lowest);
+            let number = DragValue::new(&mut least).speed((f64::from(scores.mean) - lowest) / 100.0);
+            let number = number.range(lowest..=highest).clamp_existing_to_range(false).max_decimals(3);
+            if ui.add_sized(widgets::NUMBER_SIZE, number).accessible_name("Least score to use").changed() {
+                recipe.data.min_score = (least > lowest).then_some(least);
+            }
+        });
+    }
+}

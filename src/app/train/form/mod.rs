@@ -1,0 +1,128 @@
+//! The form for a new run: its data, its recipe, and what it will cost.
+
+mod data;
+mod outlook;
+mod recipe;
+
+use std::path::{Path, PathBuf};
+
+use eframe::egui::{Frame, Panel, Ui};
+
+use crate::app::Shared;
+use crate::app::intake::Intake;
+use crate::app::theme::{self, LARGE_CONTROL_HEIGHT, WIDE, palette};
+use crate::app::widgets;
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::files;
+use crate::jobs::{Job, Wake, Worker};
+use crate::train::Recipe;
+use crate::train::recipe::{PRESETS, Preset};
+use data::Data;
+use outlook::Outlook;
+
+const SIDE_WIDTH: f32 = 296.0;
+
+pub struct Form {
+    name: String,
+    /// Its data is whatever `data` has read.
+    recipe: Recipe,
+    /// By name. `None` for a recipe from a file or from another run.
+    preset: Option<&'static str>,
+    all_settings: bool,
+    data: Data,
+    outlook: Outlook,
+    /// The window's model when the recipe last followed it.
+    followed: Option<ModelChoice>,
+    reader: Worker<()>,
+    /// An open file dialog, and a recipe that is being read.
+    picking: Option<Job<Option<PathBuf>>>,
+    opening: Option<Job<(String, Recipe)>>,
+}
+
+impl Form {
+    pub fn new(data_folder: &Path, wake: &Wake) -> Self {
+        let first = &PRESETS[0];
+        Self {
+            name: first.name.to_owned(),
+            recipe: first.recipe(),
+            preset: Some(first.name),
+            all_settings: false,
+            data: Data::new(data_folder, wake),
+            outlook: Outlook::new(wake),
+            followed: None,
+            reader: Worker::spawn("recipes", (), wake.clone()),
+            picking: None,
+            opening: None,
+        }
+    }
+
+    /// A recipe, or else a data set.
+    pub fn open(&mut self, path: PathBuf) {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+            let read = move |(): &mut (), _: &_| Ok((files::name(&path.with_extension("")), Recipe::open(&path)?));
+            self.opening = Some(self.reader.submit(read));
+        } else {
+            self.data.open(path);
+        }
+    }
+
+    pub fn adopt(&mut self, name: String, mut recipe: Recipe) {
+        recipe.data.path.take().into_iter().for_each(|path| self.data.open(path));
+        (self.name, self.recipe, self.preset) = (name, recipe, None);
+    }
+
+    fn choose(&mut self, preset: &'static Preset) {
+        if self.preset == Some(self.name.as_str()) || self.name.trim().is_empty() {
+            preset.name.clone_into(&mut self.name);
+        }
+        let mode = self.recipe.data.mode;
+        (self.recipe, self.preset, self.followed) = (preset.recipe(), Some(preset.name), None);
+        self.recipe.data.mode = mode;
+    }
+
+    /// The name and recipe to start, once there is nothing against it.
+    pub fn order(&self) -> Option<(String, Recipe)> {
+        let set = self.data.set().filter(|_| !self.outlook.refuses())?;
+        let mut recipe = self.recipe.clone();
+        recipe.data.path = Some(set.path.clone());
+        recipe.anchor(Path::new(""));
+        Some((self.name.clone(), recipe))
+    }
+
+    pub fn poll(&mut self, shared: &mut Shared) {
+        if let Some(answer) = self.picking.as_ref().and_then(|job| job.poll(drop)) {
+            self.picking = None;
+            answer.map_or_else(
+                |error| shared.notices.warn(error),
+                |path| path.into_iter().for_each(|path| self.open(path)),
+            );
+        }
+        if let Some(read) = self.opening.as_ref().and_then(|job| job.poll(drop)) {
+            self.opening = None;
+            read.map_or_else(|error| shared.notices.warn(error), |(name, recipe)| self.adopt(name, recipe));
+        }
+        let choice = shared.model.choice();
+        if self.followed.as_ref() != Some(choice) {
+            // The built-in adapter fits only the default model.
+            let start = self.recipe.model.start();
+            let fits = start != AdapterChoice::BuiltIn || choice.model.is_none();
+            self.recipe
+                .set_choice(ModelChoice { adapter: if fits { start } else { AdapterChoice::None }, ..choice.clone() });
+            self.followed = Some(choice.clone());
+        }
+        self.data.poll();
+        self.outlook.follow(&self.recipe, self.data.set());
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &Intake) {
+        let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(WIDE, WIDE));
+        Panel::right("outlook").resizable(false).exact_size(SIDE_WIDTH).frame(frame).show(ui, |ui| {
+            self.outlook.show(ui, &self.recipe, &mut self.name, self.data.set().is_some(), shared);
+        });
+        widgets::page(ui, "new run", |ui| {
+            widgets::row(ui, LARGE_CONTROL_HEIGHT, |ui| ui.heading("Train a model"));
+            widgets::section(ui, |ui| self.data.show(ui, &mut self.recipe, intake, &mut self.picking));
+            widgets::section(ui, |ui| self.show_recipe(ui, shared.model.choice(), intake));
+        });
+    }
+}

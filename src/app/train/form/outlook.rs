@@ -1,0 +1,139 @@
+//! What a recipe will do and cost, and the buttons that start it.
+
+use std::sync::{Arc, Weak};
+
+use eframe::egui::{Frame, Label, Panel, ScrollArea, Ui};
+
+use crate::app::commands::Command;
+use crate::app::theme::{self, CONTROL_HEIGHT, GAP};
+use crate::app::train::plots;
+use crate::app::{Shared, widgets};
+use crate::caption::quick;
+use crate::dataset::DataSet;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::hub::Hub;
+use crate::jobs::{Job, Wake, Worker};
+use crate::train::{Estimate, Pace, Recipe};
+
+const PLOT_HEIGHT: f32 = 112.0;
+
+pub struct Outlook {
+    worker: Worker<Option<Pace>>,
+    /// What the estimate, or the one being made, is for.
+    subject: Option<(Recipe, Weak<DataSet>)>,
+    estimating: Option<Job<Estimate>>,
+    estimate: Option<Result<Estimate>>,
+}
+
+impl Outlook {
+    pub fn new(wake: &Wake) -> Self {
+        Self { worker: Worker::spawn("estimates", None, wake.clone()), subject: None, estimating: None, estimate: None }
+    }
+
+    /// Whether the run would fail at once.
+    pub fn refuses(&self) -> bool {
+        matches!(self.estimate, Some(Err(Error::File { .. })))
+    }
+
+    pub fn follow(&mut self, recipe: &Recipe, set: Option<&Arc<DataSet>>) {
+        if let Some(outcome) = self.estimating.as_ref().and_then(|job| job.poll(drop)) {
+            (self.estimate, self.estimating) = (Some(outcome), None);
+        }
+        let Some(set) = set else {
+            (self.subject, self.estimating, self.estimate) = (None, None, None);
+            return;
+        };
+        let is_current =
+            |(old, old_set): &(Recipe, Weak<DataSet>)| old == recipe && old_set.as_ptr() == Arc::as_ptr(set);
+        if self.estimating.is_none() && !self.subject.as_ref().is_some_and(is_current) {
+            self.subject = Some((recipe.clone(), Arc::downgrade(set)));
+            let (recipe, set) = (recipe.clone(), Arc::clone(set));
+            self.estimating = Some(self.worker.submit(move |known, _| {
+                let pace = known.take().filter(|pace| pace.holds_for(&recipe));
+                known
+                    .insert(pace.map_or_else(|| Pace::measure(&recipe, &Hub::from_environment()), Ok)?)
+                    .estimate(&recipe, &set)
+            }));
+        }
+    }
+
+    pub fn show(&self, ui: &mut Ui, recipe: &Recipe, name: &mut String, has_data: bool, shared: &mut Shared) {
+        Panel::bottom("start").resizable(false).show_separator_line(false).frame(Frame::new()).show(ui, |ui| {
+            ui.add_space(GAP);
+            widgets::field(ui, name, "The run's name", "A name for the run", None, ui.available_width());
+            ui.add_enabled_ui(has_data && !self.refuses(), |ui| self.buttons(ui, &mut shared.commands));
+        });
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let meaning = "From a second's trial on this machine. Expect the time to be off by up to a third.";
+            widgets::heading_row(ui, "Estimate", meaning, |_| {});
+            match &self.estimate {
+                Some(Ok(estimate)) => figures(ui, estimate),
+                Some(Err(error)) => widgets::problem(ui, &error.to_string(), |_| {}),
+                None => {
+                    _ = ui.label(widgets::hint(
+                        ui,
+                        if has_data { "Timing this machine…" } else { "Choose the data first." },
+                    ))
+                }
+            }
+            if shared.model.needs_download() && recipe.model.base == quick::DEFAULT_MODEL {
+                let note = format!("The model ({}) is downloaded first.", files::size(quick::DEFAULT_MODEL_BYTES));
+                ui.add(Label::new(widgets::hint(ui, note)).wrap());
+            }
+            ui.add_space(theme::WIDE);
+            let meaning =
+                "The weight of the penalty on wrong words at each token of a caption. The faint lines are the sweep's.";
+            widgets::heading_row(ui, "Kernel by token", meaning, |_| {});
+            plots::kernel(ui, recipe.loss, PLOT_HEIGHT);
+            if let Some(Ok(estimate)) = &self.estimate {
+                ui.add_space(GAP);
+                widgets::heading_row(ui, "Learning rate by step", "The size of each step.", |_| {});
+                plots::schedule(ui, recipe, estimate.steps, PLOT_HEIGHT);
+            }
+        });
+    }
+
+    fn buttons(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
+        let (start, width) = (Command::StartRun, ui.available_width());
+        if widgets::primary_button(ui, start, start.facts().label, width).clicked() {
+            commands.push(start);
+        }
+        let time = match &self.estimate {
+            Some(Ok(found)) => {
+                format!(" About {}.", files::duration(found.looking_seconds + 7.0 * found.training_seconds))
+            }
+            _ => String::new(),
+        };
+        let meaning = format!(
+            "Seven runs, as in the paper: cross-entropy, linear, Gaussian, and sigmoid with alpha 2, 4, 6 and 8.{time}"
+        );
+        let sweep = |ui: &mut Ui| widgets::button(ui, Command::QueueSweep, CONTROL_HEIGHT);
+        if ui.add_sized([width, CONTROL_HEIGHT], sweep).on_hover_text(meaning).clicked() {
+            commands.push(Command::QueueSweep);
+        }
+    }
+}
+
+fn figures(ui: &mut Ui, estimate: &Estimate) {
+    let Estimate { train, valid, steps, looking_seconds, training_seconds, memory_bytes, disk_bytes } = *estimate;
+    let looking =
+        format!("{} of it goes on looking at the pictures, which later runs skip.", files::duration(looking_seconds));
+    for (name, value, meaning) in [
+        ("Time", format!("about {}", files::duration(looking_seconds + training_seconds)), looking.as_str()),
+        ("Memory", format!("about {}", files::size(memory_bytes)), "At its peak, beside what the studio uses."),
+        (
+            "Disk",
+            format!("about {}", files::size(disk_bytes)),
+            "The pictures' features, the checkpoint and the adapter.",
+        ),
+        ("Trains on", files::count(train.pictures, "picture"), &train.to_string()),
+        ("Validates on", files::count(valid.pictures, "picture"), &valid.to_string()),
+        ("Length", files::count(steps, "step"), "Each step changes the weights once."),
+    ] {
+        widgets::setting_row(ui, name, meaning, |ui| {
+            _ = ui.label(widgets::bold(value, theme::BODY_TEXT)).on_hover_text(meaning)
+        });
+    }
+}

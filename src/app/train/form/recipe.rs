@@ -1,0 +1,106 @@
+//! Choosing a preset, and editing its settings.
+
+use eframe::egui::{DragValue, Label, Ui, vec2};
+
+use super::Form;
+use crate::app::intake::Intake;
+use crate::app::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
+use crate::app::widgets;
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::train::loss::Kernel;
+use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Value};
+
+/// The rest are folded away.
+const MAIN_SETTINGS: [&str; 5] =
+    ["schedule.epochs", "optimiser.learning_rate", "loss.alpha", "loss.beta", "loss.gamma"];
+const CHOICE_WIDTH: f32 = 264.0;
+
+impl Form {
+    pub(super) fn show_recipe(&mut self, ui: &mut Ui, in_use: &ModelChoice, intake: &Intake) {
+        widgets::heading_row(
+            ui,
+            "Recipe",
+            "How to train. Each run keeps its recipe as a file that `punchline train` takes.",
+            |ui| {
+                if ui.small_button("Open a recipe…").clicked() {
+                    self.picking = Some(intake.pick_file("Choose a recipe", &["toml"]));
+                }
+            },
+        );
+        let (mut chosen, choices) =
+            (self.preset, PRESETS.each_ref().map(|preset| (Some(preset.name), preset.label, preset.meaning)));
+        widgets::segmented(ui, &mut chosen, &choices, vec2(ui.available_width(), CONTROL_HEIGHT));
+        let preset = PRESETS.iter().find(|preset| Some(preset.name) == chosen);
+        preset.filter(|_| chosen != self.preset).into_iter().for_each(|preset| self.choose(preset));
+        ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());
+
+        start(ui, &mut self.recipe, in_use);
+        widgets::setting_row(ui, "Loss kernel", "How the penalty on wrong words grows along a caption.", |ui| {
+            let kernels = [
+                (Kernel::None, "None", "Plain cross-entropy."),
+                (Kernel::Linear, "Linear", "Grows evenly to the caption's end."),
+                (Kernel::Gaussian, "Gaussian", "Spares the first words most."),
+                (Kernel::Sigmoid, "Sigmoid", "The paper's best."),
+            ];
+            widgets::segmented(ui, &mut self.recipe.loss.kernel, &kernels, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
+        });
+        numbers(ui, &mut self.recipe, true);
+        widgets::disclosure(ui, &mut self.all_settings, "All settings");
+        if self.all_settings {
+            widgets::setting_row(ui, "Decay", "How the learning rate falls after the warm-up.", |ui| {
+                let decays = [
+                    (Decay::Cosine, "Cosine", "Smoothly, to nothing at the last step."),
+                    (Decay::Step, "Steps", "In drops."),
+                    (Decay::Constant, "Constant", "It does not fall."),
+                ];
+                widgets::segmented(
+                    ui,
+                    &mut self.recipe.schedule.decay,
+                    &decays,
+                    vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT),
+                );
+            });
+            numbers(ui, &mut self.recipe, false);
+        }
+    }
+}
+
+fn start(ui: &mut Ui, recipe: &mut Recipe, in_use: &ModelChoice) {
+    let current = recipe.model.start();
+    let own = [&current, &in_use.adapter].into_iter().find(|adapter| matches!(adapter, AdapterChoice::Folder(_)));
+    let meaning = own.map(|adapter| format!("Go on from the adapter {}.", adapter.label())).unwrap_or_default();
+    let choices: Vec<_> = [
+        Some((&AdapterChoice::None, "Bare model", "A new adapter, which knows nothing of jokes yet.")),
+        recipe.choice().model.is_none().then_some((
+            &AdapterChoice::BuiltIn,
+            "Built-in",
+            "Go on from the built-in adapter.",
+        )),
+        own.map(|adapter| (adapter, "Your own", meaning.as_str())),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    let mut chosen = &current;
+    widgets::setting_row(ui, "Start from", "The weights that training begins with.", |ui| {
+        widgets::segmented(ui, &mut chosen, &choices, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
+    });
+    recipe.model.set_start(chosen.clone());
+}
+
+fn numbers(ui: &mut Ui, recipe: &mut Recipe, main: bool) {
+    let is_shown = |setting: &Setting| setting.applies && MAIN_SETTINGS.contains(&setting.key) == main;
+    for Setting { key, label, meaning, value, .. } in recipe.settings().into_iter().filter(is_shown) {
+        let number = match value {
+            Value::Count(value, range) => DragValue::new(value).range(range).speed(0.1),
+            Value::Number(value, range) => {
+                let speed = value.abs().max(*range.start()).max(1e-6) / 100.0;
+                // Shown in full, since whatever is shown is what a click and Enter would store.
+                DragValue::new(value).range(range).speed(speed).custom_formatter(|value, _| value.to_string())
+            }
+        };
+        widgets::setting_row(ui, label, &format!("{meaning}\n{key}"), |ui| {
+            ui.add_sized(widgets::NUMBER_SIZE, number).accessible_name(key);
+        });
+    }
+}

@@ -1,0 +1,119 @@
+//! The workspace's plots, in one style.
+
+use eframe::egui::{Color32, Role, Ui, WidgetInfo, vec2};
+use egui_plot::{HoverPosition, Line, Plot, PlotUi, Points};
+
+use super::curves::{self, Curves, Series};
+use super::watch::View;
+use crate::app::theme::{self, palette};
+use crate::train::Recipe;
+use crate::train::loss::Loss;
+
+/// The length of the caption that a kernel is drawn for.
+const KERNEL_TOKENS: f64 = 20.0;
+const SCHEDULE_POINTS: usize = 200;
+const AXIS_WIDTH: f32 = 40.0;
+
+/// The colour of the run at this place among those shown.
+pub fn colour(ui: &Ui, place: usize) -> Color32 {
+    let series = &palette(ui).series;
+    series[place % series.len()]
+}
+
+/// Short for both a loss and a learning rate.
+fn number(value: f64, decimals: usize) -> String {
+    let trimmed = |text: String| text.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match format!("{value:.1e}").split_once('e') {
+        Some((digits, power)) if value != 0.0 && value.abs() < 0.01 => {
+            format!("{}e{power}", trimmed(digits.to_owned()))
+        }
+        _ => trimmed(format!("{value:.decimals$}")),
+    }
+}
+
+fn draw<'a>(ui: &mut Ui, plot: Plot<'a>, name: &str, across: &'a str, contents: impl FnOnce(&mut PlotUi<'a>) + 'a) {
+    let label = move |hover: &HoverPosition| match hover {
+        HoverPosition::NearDataPoint { plot_name, position, .. } => {
+            Some(format!("{plot_name}\n{} at {across} {:.0}", number(position.y, 3), position.x))
+        }
+        HoverPosition::Elsewhere { .. } => None,
+    };
+    let plot = plot
+        .show_background(false)
+        .grid_color(palette(ui).muted.gamma_multiply(0.5))
+        .grid_spacing(20.0..=200.0)
+        .allow_scroll(false)
+        .show_crosshair(false)
+        .set_margin_fraction(vec2(0.02, 0.08))
+        .y_axis_min_width(AXIS_WIDTH)
+        .y_axis_formatter(|mark, _| number(mark.value, 3))
+        .x_axis_formatter(|mark, _| if mark.value.fract() == 0.0 { mark.value.to_string() } else { String::new() })
+        .label_formatter(label);
+    let response = ui.scope(|ui| {
+        ui.style_mut().text_styles.insert(eframe::egui::TextStyle::Body, theme::regular(theme::SMALL_TEXT));
+        plot.show(ui, contents).response
+    });
+    response.inner.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Plot: {name}")));
+}
+
+fn fixed<'a>(id: &str, height: f32) -> Plot<'a> {
+    Plot::new(id).height(height).allow_zoom(false).allow_drag(false).allow_boxed_zoom(false).allow_axis_zoom_drag(false)
+}
+
+/// The recipe's kernel, over the others of the sweep.
+pub fn kernel(ui: &mut Ui, loss: Loss, height: f32) {
+    let line = |loss: Loss| {
+        let places = (4..=4 * KERNEL_TOKENS as u32).map(|quarter| f64::from(quarter) / 4.0);
+        Line::new(loss.slug(), places.map(|place| [place, loss.weight(place, KERNEL_TOKENS)]).collect::<Vec<_>>())
+    };
+    let (own, faint) = (colour(ui, 0), palette(ui).muted.gamma_multiply(0.35));
+    draw(ui, fixed("kernel", height).include_y(1.0).include_x(0.0), "loss kernel", "token", move |plot| {
+        loss.sweep().into_iter().for_each(|other| plot.line(line(other).color(faint).width(1.0)));
+        plot.line(line(loss).color(own).width(2.5));
+    });
+}
+
+pub fn schedule(ui: &mut Ui, recipe: &Recipe, steps: usize, height: f32) {
+    let rate = |step: usize| [(step + 1) as f64, recipe.optimiser.learning_rate * recipe.schedule.factor(step, steps)];
+    let points: curves::Points = (0..steps).step_by(steps.div_ceil(SCHEDULE_POINTS).max(1)).map(rate).collect();
+    let line = Line::new("Learning rate", points).color(colour(ui, 0)).width(2.5);
+    let plot = fixed("schedule", height).include_x(0.0).include_y(0.0).include_y(recipe.optimiser.learning_rate);
+    draw(ui, plot, "planned learning rate", "step", |plot| plot.line(line));
+}
+
+fn most_steps(shown: &[&View]) -> f64 {
+    shown.iter().map(|view| view.status.steps).max().unwrap_or(0).max(1) as f64
+}
+
+/// Training as a line and validation as dots. A run on its own also shows its single steps.
+pub fn losses(ui: &mut Ui, shown: &[&View], series: fn(&Curves) -> &Series, height: f32) {
+    let colours: Vec<_> = (0..shown.len()).map(|place| colour(ui, place)).collect();
+    let held_out = (shown.len() == 1).then(|| colour(ui, 1));
+    let plot = Plot::new(("losses", shown[0].run.name())).height(height).include_x(0.0).include_x(most_steps(shown));
+    draw(ui, plot, "loss", "step", |plot| {
+        for (view, colour) in shown.iter().zip(colours).rev() {
+            let (Series { training, trend, validation }, name) = (series(&view.curves), view.run.name());
+            if held_out.is_some() {
+                plot.line(Line::new(format!("{name}, one step"), training.clone()).color(colour.gamma_multiply(0.3)));
+            }
+            let trend = Line::new(format!("{name}, training"), trend.clone());
+            plot.line(if held_out.is_some() {
+                trend.color(colour).width(2.0)
+            } else {
+                trend.color(colour.gamma_multiply(0.45))
+            });
+            let (name, colour) = (format!("{name}, validation"), held_out.unwrap_or(colour));
+            plot.line(Line::new(&name, validation.clone()).color(colour).width(2.0));
+            plot.points(Points::new(name, validation.clone()).color(colour).radius(3.5));
+        }
+    });
+}
+
+pub fn learning_rates(ui: &mut Ui, shown: &[&View], height: f32) {
+    let line = |(place, view): (usize, &&View)| {
+        Line::new(view.run.name(), view.curves.learning_rate.clone()).color(colour(ui, place)).width(2.0)
+    };
+    let lines: Vec<_> = shown.iter().enumerate().map(line).collect();
+    let plot = fixed("learning rates", height).include_x(0.0).include_x(most_steps(shown)).include_y(0.0);
+    draw(ui, plot, "learning rate", "step", |plot| lines.into_iter().rev().for_each(|line| plot.line(line)));
+}

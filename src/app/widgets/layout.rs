@@ -1,0 +1,87 @@
+//! Pages, sections and rows.
+
+use eframe::egui::{Align, Frame, Layout, ScrollArea, Stroke, Ui, Vec2, vec2};
+
+use super::bold;
+use crate::app::theme::{self, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
+
+/// Of a box that holds a number.
+pub const NUMBER_SIZE: Vec2 = vec2(120.0, SMALL_CONTROL_HEIGHT);
+/// Beyond this, a name at the left is too far from its control at the right.
+const PAGE_WIDTH: f32 = 1120.0;
+
+pub fn card(ui: &Ui) -> Frame {
+    let colours = palette(ui);
+    let frame = Frame::new().fill(colours.card).stroke(Stroke::new(1.0, colours.line));
+    frame.corner_radius(RADIUS).inner_margin(theme::margin(GAP + HALF, GAP))
+}
+
+/// A row of `height` whose contents are centred on one line.
+pub fn row<R>(ui: &mut Ui, height: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let lay_out = |ui: &mut Ui| {
+        ui.set_min_height(height);
+        contents(ui)
+    };
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), height), Layout::left_to_right(Align::Center), lay_out).inner
+}
+
+/// The rest of a row, filled from its right end.
+pub fn from_right<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.with_layout(Layout::right_to_left(Align::Center), contents).inner
+}
+
+/// The rest of a row that was being filled from the right, from its left end again.
+pub fn from_left<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.with_layout(Layout::left_to_right(Align::Center), contents).inner
+}
+
+/// A centred column that scrolls. Each `name` keeps its own place.
+pub fn page<R>(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let side = ((ui.available_width() - PAGE_WIDTH) / 2.0).max(WIDE);
+    let column = |ui: &mut Ui| {
+        ui.add_space(GAP + HALF);
+        let width = ui.available_width() - 2.0 * side;
+        let laid_out = ui.horizontal_top(|ui| {
+            ui.add_space(side);
+            ui.vertical(|ui| {
+                ui.set_width(width);
+                contents(ui)
+            })
+        });
+        ui.add_space(GAP);
+        laid_out.inner.inner
+    };
+    ScrollArea::vertical().id_salt(name).auto_shrink(false).show(ui, column).inner
+}
+
+/// A card as wide as there is room.
+pub fn section(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    section_of_width(ui, ui.available_width(), contents);
+}
+
+pub fn section_of_width(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui)) {
+    let frame = card(ui).inner_margin(theme::margin(WIDE, GAP + HALF));
+    let inner = width - frame.total_margin().sum().x;
+    frame.show(ui, |ui| {
+        ui.vertical(|ui| {
+            ui.set_width(inner);
+            contents(ui);
+        })
+    });
+}
+
+/// A heading, with its meaning on hover and `extras` from the right.
+pub fn heading_row(ui: &mut Ui, title: &str, meaning: &str, extras: impl FnOnce(&mut Ui)) {
+    row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+        ui.label(bold(title, theme::BODY_TEXT)).on_hover_text(meaning);
+        from_right(ui, extras);
+    });
+}
+
+/// A name, with its meaning on hover and its control at the right.
+pub fn setting_row(ui: &mut Ui, name: &str, meaning: &str, control: impl FnOnce(&mut Ui)) {
+    row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+        ui.label(name).on_hover_text(meaning);
+        from_right(ui, control);
+    });
+}

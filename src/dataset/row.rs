@@ -1,0 +1,168 @@
+//! A row of a caption table, which is what every reader turns its format into.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Mode, clean_hashtag};
+
+/// What a row says that its caption is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Of(Mode),
+    /// A description, not a joke.
+    Plain,
+    Unstated,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Of(mode) => mode.name(),
+            Self::Plain => "plain",
+            Self::Unstated => "unstated",
+        }
+    }
+}
+
+/// Ordered by how strictly a picture is kept from training.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Split {
+    Train,
+    Valid,
+    Test,
+}
+
+impl Split {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Valid => "valid",
+            Self::Test => "test",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "train" | "training" | "restval" => Some(Self::Train),
+            "valid" | "validation" | "val" | "dev" => Some(Self::Valid),
+            "test" | "testing" => Some(Self::Test),
+            _ => None,
+        }
+    }
+
+    /// The split in a name such as `valid1.txt` or `captions_train2017.json`.
+    pub fn in_name_of(path: &Path) -> Option<Self> {
+        crate::files::name(path).split(|c: char| !c.is_ascii_alphabetic()).find_map(Self::from_name)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    /// As the table spells it.
+    pub image: String,
+    pub path: PathBuf,
+    pub text: String,
+    pub kind: Kind,
+    pub hashtag: Option<String>,
+    /// These two stay as written until a data set needs them, so that they cannot fail `score`.
+    pub split: Option<String>,
+    pub score: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Column {
+    Image,
+    /// A picture's name without its folder and ending.
+    ImageId,
+    Text,
+    Mode,
+    Hashtag,
+    Split,
+    Score,
+}
+
+impl Column {
+    pub const ALL: [Self; 7] =
+        [Self::Image, Self::ImageId, Self::Text, Self::Mode, Self::Hashtag, Self::Split, Self::Score];
+
+    /// The headings that mean this column. Where a table has several, the first here wins.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Image => &["image", "file_name", "filename", "image_path", "picture", "path", "file"],
+            Self::ImageId => &["image_id"],
+            Self::Text => &["text", "caption"],
+            Self::Mode => &["mode"],
+            Self::Hashtag => &["hashtag"],
+            Self::Split => &["split"],
+            Self::Score => &["score", "funny_score", "votes"],
+        }
+    }
+
+    /// Its place among `headings`, whatever their letter case and spacing.
+    pub fn among<'a>(self, headings: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+        let is = |heading: &str, name: &str| {
+            let plain = |byte: u8| if b" -".contains(&byte) { b'_' } else { byte.to_ascii_lowercase() };
+            heading.trim().bytes().map(plain).eq(name.bytes())
+        };
+        self.names().iter().find_map(|name| headings.clone().position(|heading| is(heading, name)))
+    }
+}
+
+impl Row {
+    /// `image` is relative to `folder`.
+    pub fn new(folder: &Path, image: &str, text: &str) -> Self {
+        Self {
+            image: image.to_owned(),
+            // A table made on Windows must work everywhere.
+            path: folder.join(image.trim().replace('\\', "/")),
+            text: text.trim().to_owned(),
+            kind: Kind::Unstated,
+            hashtag: None,
+            split: None,
+            score: None,
+        }
+    }
+
+    pub fn from_cells<S: AsRef<str>>(
+        folder: &Path,
+        cell: impl Fn(Column) -> Result<Option<S>, String>,
+    ) -> Result<Self, String> {
+        let cell = |column| Ok::<_, String>(cell(column)?.filter(|text| !text.as_ref().trim().is_empty()));
+        let owned = |column| Ok::<_, String>(cell(column)?.map(|text| text.as_ref().to_owned()));
+        let (folder, image) = match cell(Column::Image)? {
+            Some(image) => (folder, image),
+            None => (&*folder.join("images"), cell(Column::ImageId)?.ok_or("the row has no \"image\"")?),
+        };
+        let text = cell(Column::Text)?.ok_or("the row has no \"text\"")?;
+        let kind = match cell(Column::Mode)?.as_ref().map(|name| name.as_ref().trim()) {
+            None => Kind::Unstated,
+            Some(name) if name.eq_ignore_ascii_case("plain") => Kind::Plain,
+            Some(name) => Kind::Of(
+                Mode::from_name(name).ok_or_else(|| format!("the mode \"{name}\" is not humour, sarcasm or plain"))?,
+            ),
+        };
+        Ok(Self {
+            kind,
+            hashtag: cell(Column::Hashtag)?.and_then(|tag| clean_hashtag(tag.as_ref())),
+            split: owned(Column::Split)?,
+            score: owned(Column::Score)?,
+            ..Self::new(folder, image.as_ref(), text.as_ref())
+        })
+    }
+
+    /// The mode that the row states, or that its hashtag implies.
+    pub fn mode(&self) -> Option<Mode> {
+        match self.kind {
+            Kind::Of(mode) => Some(mode),
+            Kind::Plain | Kind::Unstated => self.hashtag.is_some().then_some(Mode::Sarcasm),
+        }
+    }
+
+    /// The caption as the model reads and writes it.
+    pub fn answer(&self) -> String {
+        let hashtag = self.hashtag.as_deref().filter(|_| self.mode() == Some(Mode::Sarcasm));
+        super::with_hashtag(hashtag, &self.text)
+    }
+}

@@ -1,0 +1,77 @@
+//! What a reader found, in numbers.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::readers::Format;
+use super::{DataSet, Skipped, Split};
+use crate::files::count;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Counts {
+    pub pictures: usize,
+    pub captions: usize,
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} with {}", count(self.pictures, "picture"), count(self.captions, "caption"))
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Scores {
+    pub captions: usize,
+    pub least: f32,
+    pub mean: f32,
+    pub most: f32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Stats {
+    pub format: Format,
+    #[serde(flatten)]
+    pub usable: Counts,
+    pub splits: BTreeMap<&'static str, Counts>,
+    /// Captions in each.
+    pub modes: BTreeMap<&'static str, usize>,
+    pub mean_words: f32,
+    pub scores: Option<Scores>,
+    pub skipped: Skipped,
+    pub notes: Vec<String>,
+}
+
+impl Stats {
+    pub fn of(set: &DataSet) -> Self {
+        let (mut splits, mut modes) = (BTreeMap::<_, Counts>::new(), BTreeMap::new());
+        for picture in &set.pictures {
+            let counts = splits.entry(picture.split.map_or("unstated", Split::name)).or_default();
+            counts.pictures += 1;
+            counts.captions += picture.captions.len();
+        }
+        let captions = || set.pictures.iter().flat_map(|picture| &picture.captions);
+        for caption in captions() {
+            *modes.entry(caption.kind.name()).or_default() += 1;
+        }
+        let usable = Counts { pictures: set.pictures.len(), captions: captions().count() };
+        let words: usize = captions().map(|caption| caption.answer.split(' ').count()).sum();
+        let scores: Vec<f32> = captions().filter_map(|caption| set.score(caption)).collect();
+        Self {
+            format: set.format,
+            usable,
+            splits,
+            modes,
+            mean_words: words as f32 / usable.captions as f32,
+            scores: (!scores.is_empty()).then(|| Scores {
+                captions: scores.len(),
+                least: scores.iter().copied().fold(f32::INFINITY, f32::min),
+                mean: (scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64) as f32,
+                most: scores.iter().copied().fold(f32::NEG_INFINITY, f32::max),
+            }),
+            skipped: set.skipped.clone(),
+            notes: set.notes.clone(),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! A recipe: everything that decides a run's result, as TOML. `docs/training.md` lists the keys.
+
+mod parse;
+mod presets;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::loss::Loss;
+pub use super::schedule::Decay;
+use super::schedule::Schedule;
+use crate::caption::quick;
+use crate::dataset::Mode;
+use crate::device::{Device, Precision};
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::error::{Error, Result};
+pub use presets::{PRESETS, Preset};
+pub use settings::{Setting, Value};
+
+const BUILT_IN: &str = "built-in";
+const NONE: &str = "none";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    pub seed: u32,
+    pub data: Data,
+    pub model: Model,
+    pub lora: Lora,
+    pub loss: Loss,
+    pub optimiser: Optimiser,
+    pub schedule: Schedule,
+    pub validation: Validation,
+    pub machine: Machine,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Data {
+    pub path: Option<PathBuf>,
+    /// For captions that state none.
+    pub mode: Mode,
+    pub valid_fraction: f64,
+    pub min_score: Option<f64>,
+    /// For both, 0 is no limit.
+    pub max_captions: u32,
+    pub max_pictures: u32,
+}
+
+impl Default for Data {
+    fn default() -> Self {
+        Self { path: None, mode: Mode::Humour, valid_fraction: 0.1, min_score: None, max_captions: 0, max_pictures: 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    pub base: String,
+    /// "none", "built-in", or an adapter's folder.
+    start_from: PathBuf,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self { base: quick::DEFAULT_MODEL.to_owned(), start_from: NONE.into() }
+    }
+}
+
+impl Model {
+    pub fn start(&self) -> AdapterChoice {
+        match self.start_from.as_os_str() {
+            word if word.eq_ignore_ascii_case(NONE) => AdapterChoice::None,
+            word if word.eq_ignore_ascii_case(BUILT_IN) => AdapterChoice::BuiltIn,
+            folder => AdapterChoice::Folder(folder.into()),
+        }
+    }
+
+    pub fn set_start(&mut self, adapter: AdapterChoice) {
+        self.start_from = match adapter {
+            AdapterChoice::None => NONE.into(),
+            AdapterChoice::BuiltIn => BUILT_IN.into(),
+            AdapterChoice::Folder(folder) => folder,
+        };
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lora {
+    pub rank: u32,
+    pub alpha: f64,
+    /// Counted from the top of the decoder.
+    pub layers: u32,
+}
+
+impl Default for Lora {
+    fn default() -> Self {
+        Self { rank: 16, alpha: 32.0, layers: 16 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Optimiser {
+    pub learning_rate: f64,
+    pub beta1: f64,
+    pub beta2: f64,
+    pub weight_decay: f64,
+    /// 0 is no clipping.
+    pub clip: f64,
+}
+
+impl Default for Optimiser {
+    fn default() -> Self {
+        Self { learning_rate: 8e-4, beta1: 0.9, beta2: 0.99, weight_decay: 0.0, clip: 1.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Validation {
+    /// In steps. 0 is ten times in the run.
+    pub every: u32,
+    /// 0 never stops early.
+    pub patience: u32,
+    pub max_pictures: u32,
+    pub samples: u32,
+}
+
+impl Default for Validation {
+    fn default() -> Self {
+        Self { every: 0, patience: 0, max_pictures: 500, samples: 3 }
+    }
+}
+
+impl Validation {
+    pub fn interval(&self, steps: usize) -> usize {
+        if self.every == 0 { steps.div_ceil(10) } else { self.every as usize }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Machine {
+    pub device: Device,
+    pub gpu: Option<String>,
+    pub precision: Precision,
+    pub checkpoint_seconds: u32,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self { device: Device::Auto, gpu: None, precision: Precision::Fast, checkpoint_seconds: 30 }
+    }
+}
+
+impl Recipe {
+    /// The base model on the recipe's device, with the adapter that training starts from.
+    pub fn choice(&self) -> ModelChoice {
+        let Machine { device, gpu, precision, .. } = self.machine.clone();
+        let model = Some(self.model.base.clone()).filter(|base| base != quick::DEFAULT_MODEL);
+        ModelChoice { model, adapter: self.model.start(), device, gpu, precision }
+    }
+
+    pub fn set_choice(&mut self, choice: ModelChoice) {
+        self.model.base = choice.model().to_owned();
+        self.model.set_start(choice.adapter);
+        (self.machine.device, self.machine.gpu, self.machine.precision) = (choice.device, choice.gpu, choice.precision);
+    }
+
+    /// Makes its paths absolute, taking relative ones to start at `folder`.
+    pub fn anchor(&mut self, folder: &Path) {
+        let anchored = |path: &Path| {
+            let path = folder.join(path);
+            path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
+        };
+        self.data.path = self.data.path.as_deref().map(anchored);
+        if let AdapterChoice::Folder(adapter) = self.model.start() {
+            self.model.start_from = anchored(&adapter);
+        }
+        let base = anchored(self.model.base.as_ref());
+        if base.is_dir() {
+            self.model.base = base.to_string_lossy().into_owned();
+        }
+    }
+
+    pub fn data_path(&self) -> Result<&Path> {
+        let advice = "the recipe names no data. Set `path` under [data], or give `--data PATH`";
+        self.data.path.as_deref().ok_or_else(|| Error::Input(advice.to_owned()))
+    }
+
+    /// Fails if the data is not named, or is not there.
+    pub fn check_data(&self) -> Result<()> {
+        let path = self.data_path()?;
+        let missing = || Error::file(path, "the recipe's data set is not here. Name it with `--data PATH`");
+        path.exists().then_some(()).ok_or_else(missing)
+    }
+
+    /// With every key spelt out, so that a later change of defaults cannot change the run.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(|error| Error::Input(format!("the recipe cannot be saved: {error}")))
+    }
+
+    /// The keys whose values differ, each as this recipe has it.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let [own, other] = [self, other].map(Self::flattened);
+        let changed = own.iter().filter(|entry| !other.contains(entry)).map(|(key, value)| format!("{key} = {value}"));
+        let lacking = other.iter().filter(|(key, _)| own.iter().all(|(ours, _)| ours != key));
+        changed.chain(lacking.map(|(key, _)| format!("no {key}"))).collect()
+    }
+
+    fn flattened(&self) -> Vec<(String, String)> {
+        let entries = |(name, value): (String, toml::Value)| match value {
+            toml::Value::Table(keys) => {
+                keys.iter().map(|(key, value)| (format!("{name}.{key}"), value.to_string())).collect()
+            }
+            value => vec![(name, value.to_string())],
+        };
+        toml::Table::try_from(self).unwrap_or_default().into_iter().flat_map(entries).collect()
+    }
+
+    /// This recipe with each loss of the paper's tables 5 and 6, and a word for each.
+    pub fn sweep(&self) -> Vec<(String, Self)> {
+        self.loss.sweep().into_iter().map(|loss| (loss.slug(), Self { loss, ..self.clone() })).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! The files in `recipes/`, as the window offers them.
+
+use super::Recipe;
+
+pub struct Preset {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub meaning: &'static str,
+    text: &'static str,
+}
+
+pub static PRESETS: [Preset; 4] = [
+    Preset {
+        name: "my-style",
+        label: "My style",
+        meaning: "Teaches the built-in adapter your way of writing. Made for 20 to 200 pictures.",
+        text: include_str!("../../../recipes/my-style.toml"),
+    },
+    Preset {
+        name: "default",
+        label: "Default",
+        meaning: "A new adapter by the built-in one's recipe. Made for hundreds of pictures.",
+        text: include_str!("../../../recipes/default.toml"),
+    },
+    Preset {
+        name: "paper",
+        label: "Paper",
+        meaning: "OxfordTVG-HIC's schedule: 20 epochs at a low rate. Made for large data sets.",
+        text: include_str!("../../../recipes/paper.toml"),
+    },
+    Preset {
+        name: "tiny",
+        label: "Tiny",
+        meaning: "A few steps, to see that everything works.",
+        text: include_str!("../../../recipes/tiny.toml"),
+    },
+];
+
+impl Preset {
+    /// Without its data, whose path means nothing away from the file.
+    pub fn recipe(&self) -> Recipe {
+        // A test parses every preset, so the default is never reached.
+        let mut recipe = Recipe::parse(self.text).unwrap_or_default();
+        recipe.data.path = None;
+        recipe
+    }
+}

@@ -1,0 +1,164 @@
+//! A run's time and memory before it starts. This machine's pace is measured on a thin slice of the
+//! model with random weights, so nothing has to be downloaded or loaded.
+
+use std::time::Instant;
+
+use super::examples::check_selection;
+use super::packing::{self, MAX_TARGETS};
+use super::selection::{Chosen, select};
+use super::{measure, plan, tuning};
+use crate::caption::quick;
+use crate::dataset::{Counts, DataSet, Split};
+use crate::device::{Device, Errand, Precision};
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::error::Result;
+use crate::hub::Hub;
+use crate::jobs;
+use crate::nn::smolvlm::{self, Config, Eye};
+use crate::nn::{Backend, Checkpoint, siglip};
+use crate::train::Recipe;
+
+const PROBE_LAYERS: usize = 2;
+/// The probe's tree has this many captions, of this many tokens.
+const PROBE_CAPTIONS: (u32, u32) = (8, 14);
+/// The prompt's tokens beside the picture's.
+const PROMPT_TOKENS: usize = 16;
+const BYTES_PER_TOKEN: f64 = 4.3;
+/// A sample's tokens come one at a time, each costing about as much as this many in a tree.
+const SAMPLE_ROWS: f64 = 16.0 * 14.0;
+/// The program, the tokenizer and the allocator's slack.
+const FIXED_BYTES: f64 = 0.25e9;
+
+/// Seconds on this machine.
+pub struct Pace {
+    choice: ModelChoice,
+    config: Config,
+    look: f64,
+    /// For one token in one layer: without a gradient, and with one.
+    frozen: f64,
+    tuned: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub train: Counts,
+    pub valid: Counts,
+    pub steps: usize,
+    /// Spent once for a set of pictures, since their features are cached.
+    pub looking_seconds: f64,
+    pub training_seconds: f64,
+    pub memory_bytes: u64,
+    pub disk_bytes: u64,
+}
+
+/// The quicker of two tries, since the first also warms up.
+fn time(work: impl Fn() -> Result<()>) -> Result<f64> {
+    let once = || {
+        let start = Instant::now();
+        work().map(|()| start.elapsed().as_secs_f64())
+    };
+    Ok(once()?.min(once()?))
+}
+
+struct TimeLooking<'a>(&'a Config);
+
+impl Errand for TimeLooking<'_> {
+    type Output = f64;
+
+    fn run<B: Backend>(self, on: B) -> Result<f64> {
+        let eye = Eye::load(&on, &Checkpoint::random(), self.0, || Ok(()))?;
+        time(|| eye.look(&on, &siglip::grey_patches(&self.0.vision), false, || Ok(())).map(drop))
+    }
+}
+
+impl Pace {
+    fn subject(recipe: &Recipe) -> ModelChoice {
+        ModelChoice { adapter: AdapterChoice::None, ..recipe.choice() }
+    }
+
+    pub fn holds_for(&self, recipe: &Recipe) -> bool {
+        self.choice == Self::subject(recipe)
+    }
+
+    /// Takes about a second. A model that is not downloaded yet is taken to be the default's size.
+    pub fn measure(recipe: &Recipe, hub: &Hub) -> Result<Self> {
+        jobs::lead_a_thread_pool();
+        let choice = Self::subject(recipe);
+        let config =
+            choice.folder_at_hand(hub).map_or_else(|| Ok(Config::of_default_model()), |at| quick::config_in(&at))?;
+        let mut slice = config.clone();
+        slice.text.vocab_size = (config.text.vocab_size * PROBE_LAYERS).div_ceil(config.text.num_hidden_layers);
+        (slice.text.num_hidden_layers, slice.vision.num_hidden_layers) = (PROBE_LAYERS, PROBE_LAYERS);
+
+        let try_on = |device: Device| -> Result<(f64, f64, f64)> {
+            let look = device.open(choice.precision, choice.gpu.as_deref(), TimeLooking(&slice))?;
+            let on = device.open_to_train(choice.precision, plan(&Recipe::default(), PROBE_LAYERS, None))?;
+            let decoder = smolvlm::load_decoder(&on, &Checkpoint::random(), &slice, || Ok(()))?;
+            let trunk = decoder.embed(&vec![0; config.token_grid().pow(2) + PROMPT_TOKENS]);
+            let exchanges: Vec<_> =
+                (0..PROBE_CAPTIONS.0).map(|token| (&[][..], vec![token; PROBE_CAPTIONS.1 as usize])).collect();
+            let packed = packing::pack(&trunk, decoder.width(), &exchanges, usize::MAX).remove(0);
+            let loss = || measure(&on, &decoder, &packed, &recipe.loss, 1.0).map(|(_, loss)| loss);
+            let frozen = time(|| loss().map(drop))?;
+            let tuned = time(|| {
+                tuning(&on)?.tracked(loss)?.backward().map(drop).map_err(Into::into).and_then(|()| on.finish())
+            })?;
+            let each = (packed.tree.len() * PROBE_LAYERS) as f64;
+            Ok((look * config.vision.num_hidden_layers as f64 / PROBE_LAYERS as f64, frozen / each, tuned / each))
+        };
+        let mut devices = choice.device.attempts();
+        let last = devices.pop().unwrap_or_default();
+        let (look, frozen, tuned) =
+            devices.into_iter().find_map(|device| try_on(device).ok()).map_or_else(|| try_on(last), Ok)?;
+        Ok(Self { choice, config, look, frozen, tuned })
+    }
+
+    /// Fails if the recipe leaves nothing to train on.
+    pub fn estimate(&self, recipe: &Recipe, set: &DataSet) -> Result<Estimate> {
+        let chosen = select(set, recipe);
+        check_selection(set, &chosen)?;
+        let of = |split| chosen.iter().filter(move |picture: &&Chosen| picture.split == split);
+        let counts =
+            |split| Counts { pictures: of(split).count(), captions: of(split).map(|one| one.captions.len()).sum() };
+        let (train, valid, text) = (counts(Split::Train), counts(Split::Valid), &self.config.text);
+
+        let trunk = (self.config.token_grid().pow(2) + PROMPT_TOKENS) as f64;
+        let targets = |picture: &Chosen| -> f64 {
+            picture.captions.iter().map(|(_, caption)| caption.answer.len() as f64 / BYTES_PER_TOKEN + 1.0).sum()
+        };
+        let rows = |split| -> f64 { of(split).map(targets).map(|n| n + trunk * (n / MAX_TARGETS as f64).ceil()).sum() };
+        let (layers, tuned) =
+            (text.num_hidden_layers as f64, text.num_hidden_layers.min(recipe.lora.layers as usize) as f64);
+        let steps = recipe.schedule.steps(train.pictures);
+        let validations = (steps.div_ceil(recipe.validation.interval(steps)) + 1) as f64;
+        let studying = rows(Split::Train)
+            * f64::from(recipe.schedule.epochs)
+            * (self.frozen * (layers - tuned) + self.tuned * tuned);
+        let checking =
+            (rows(Split::Valid) + f64::from(recipe.validation.samples) * (trunk + SAMPLE_ROWS)) * self.frozen * layers;
+
+        let (heads, width, inner) = (text.heads(), text.hidden_size as f64, text.intermediate_size as f64);
+        let (qkv, mixed) = (heads.row_width() as f64, heads.query_width() as f64);
+        let (layer, head) = (width * (qkv + mixed + 3.0 * inner), width * text.vocab_size as f64);
+        let weights = match recipe.machine.precision {
+            Precision::Fast => (layers + tuned) * layer + 2.0 * head,
+            Precision::Exact => 4.0 * (layers * layer + head),
+        };
+        let adapter = 4.0 * tuned * f64::from(recipe.lora.rank) * (7.0 * width + qkv + mixed + 3.0 * inner);
+        let most_targets = of(Split::Train).map(targets).fold(0.0, f64::max).min(MAX_TARGETS as f64);
+        let nodes = trunk + most_targets;
+        // How many tensors of each size the graph keeps, as counted from the peak memory of real runs.
+        let per_node = tuned * (24.0 * width + 5.0 * inner + 6.0 * heads.queries as f64 * nodes);
+        let graph = 4.0 * (nodes * per_node + 5.0 * most_targets * text.vocab_size as f64);
+        let pictures = (train.pictures + valid.pictures) as f64;
+        Ok(Estimate {
+            train,
+            valid,
+            steps,
+            looking_seconds: pictures * self.look,
+            training_seconds: studying + validations * checking,
+            memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 8.0 * adapter + graph) as u64,
+            disk_bytes: (4.0 * adapter + pictures * 4.0 * self.config.token_grid().pow(2) as f64 * width) as u64,
+        })
+    }
+}

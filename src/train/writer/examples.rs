@@ -1,0 +1,174 @@
+//! A run's examples. They are frozen in its folder before the first step, so that it resumes on the
+//! same ones whatever has since happened to the data set.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::selection::{Chosen, select};
+use crate::caption::{MAX_CAPTION_TOKENS, Vocabulary};
+use crate::dataset::{Counts, DataSet, Mode, Origin, Split, nothing_usable};
+use crate::error::{At, Error, Result};
+use crate::files;
+use crate::jobs::{Event, Reporter};
+use crate::picture::PictureId;
+use crate::train::Recipe;
+use crate::train::runs::Run;
+
+const FILE: &str = "examples.json";
+const SKIPPED_FILE: &str = "skipped.txt";
+const SKIPS_SHOWN: usize = 5;
+
+#[derive(Serialize, Deserialize)]
+pub struct Example {
+    pub image: PathBuf,
+    pub id: PictureId,
+    pub captions: Vec<(Mode, String)>,
+    /// Of each caption, until the examples are frozen.
+    #[serde(skip)]
+    origins: Vec<Origin>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Examples {
+    pub train: Vec<Example>,
+    pub valid: Vec<Example>,
+}
+
+pub enum Source {
+    Frozen(Examples),
+    Fresh(DataSet),
+}
+
+/// Examples whose pictures have yet to be looked at.
+pub struct Draft {
+    examples: Examples,
+    /// Unless they are frozen.
+    set: Option<DataSet>,
+}
+
+impl Source {
+    pub fn open(recipe: &Recipe, run: &Run, reporter: &Reporter) -> Result<Self> {
+        let path = run.folder.join(FILE);
+        if path.exists() {
+            let read = serde_json::from_reader(BufReader::new(File::open(&path).at(&path)?));
+            return read
+                .map(Self::Frozen)
+                .map_err(|error| Error::file(&path, format!("the file is damaged ({error})")));
+        }
+        let set = DataSet::open(recipe.data_path()?, reporter)?;
+        check_selection(&set, &select(&set, recipe))?;
+        Ok(Self::Fresh(set))
+    }
+
+    pub fn choose(self, recipe: &Recipe, vocabulary: &Vocabulary, reporter: &Reporter) -> Result<Draft> {
+        let mut set = match self {
+            Self::Frozen(examples) => return Ok(Draft { examples, set: None }),
+            Self::Fresh(set) => set,
+        };
+        let (mut examples, mut skipped, chosen) = (Examples::default(), set.skipped.clone(), select(&set, recipe));
+        let mut each_picture = reporter.counter("Checking the pictures", chosen.len());
+        for Chosen { entry, split, mut captions } in chosen {
+            each_picture()?;
+            captions.retain(|(_, caption)| {
+                // A token is at least a byte, so a short caption need not be counted.
+                let fault =
+                    (caption.answer.len() >= MAX_CAPTION_TOKENS).then(|| vocabulary.answer(&caption.answer).err());
+                let fault = fault.flatten().inspect(|fault| skipped.add(|| set.skip(caption.origin, fault)));
+                skipped.bad_rows += usize::from(fault.is_some());
+                fault.is_none()
+            });
+            let origins: Vec<_> = captions.iter().map(|(_, caption)| caption.origin).collect();
+            let named = entry.path.to_str().ok_or_else(|| Error::file(&entry.path, "its name is not UTF-8. Rename it"));
+            match named.and_then(|_| PictureId::of_file(&entry.path)) {
+                Ok(_) if captions.is_empty() => {}
+                Ok(id) => {
+                    let captions = captions.iter().map(|(mode, caption)| (*mode, caption.answer.to_string())).collect();
+                    let list = if split == Split::Train { &mut examples.train } else { &mut examples.valid };
+                    list.push(Example { image: entry.path.clone(), id, captions, origins });
+                }
+                Err(error) => skipped.add_broken(origins.iter().map(|origin| set.skip(*origin, &error))),
+            }
+        }
+
+        // The same file under another name is still the same picture.
+        let tests = set.pictures.iter().filter(|entry| entry.split == Some(Split::Test));
+        let mut held_out: HashSet<_> = examples.valid.iter().map(|example| example.id.clone()).collect();
+        for entry in tests {
+            reporter.check()?;
+            held_out.extend(PictureId::of_file(&entry.path));
+        }
+        let copies = examples.train.extract_if(.., |example| held_out.contains(&example.id)).count();
+        if copies > 0 {
+            set.notes
+                .push(format!("training leaves out {} of held-out ones", files::count(copies, "duplicate picture")));
+        }
+        (set.skipped, set.pictures) = (skipped, Vec::new());
+        Ok(Draft { examples, set: Some(set) })
+    }
+}
+
+/// Fails if the recipe leaves nothing of the data set to train on.
+pub fn check_selection(set: &DataSet, chosen: &[Chosen]) -> Result<()> {
+    let cause = "there is nothing usable to train on: every caption is a plain description, in the valid or test \
+                 split, or under the recipe's min_score";
+    chosen
+        .iter()
+        .any(|picture| picture.split == Split::Train)
+        .then_some(())
+        .ok_or_else(|| Error::file(&set.path, cause))
+}
+
+impl Draft {
+    pub fn all(&self) -> impl Iterator<Item = &Example> {
+        self.examples.train.iter().chain(&self.examples.valid)
+    }
+
+    /// Drops a picture that would not decode. Frozen examples cannot do without any.
+    pub fn drop_broken(&mut self, id: &PictureId, error: Error) -> Result<()> {
+        let Some(set) = &mut self.set else { return Err(error) };
+        for list in [&mut self.examples.train, &mut self.examples.valid] {
+            for example in list.extract_if(.., |example| example.id == *id) {
+                let skips: Vec<_> = example.origins.iter().map(|origin| set.skip(*origin, &error)).collect();
+                set.skipped.add_broken(skips.into_iter());
+            }
+        }
+        Ok(())
+    }
+
+    /// Freezes new examples, and tells the user what was left out.
+    pub fn settle(self, run: &Run, reporter: &Reporter) -> Result<Examples> {
+        let Self { examples, set: Some(DataSet { path, skipped, notes, .. }) } = self else { return Ok(self.examples) };
+        if examples.train.is_empty() {
+            return Err(nothing_usable(&path, &skipped));
+        }
+        notes.into_iter().for_each(|note| reporter.send(Event::Notice(note)));
+        if skipped.rows > 0 {
+            let lines: Vec<_> = skipped.listed.iter().map(|skip| format!("\n{skip}")).collect();
+            files::write_atomically(
+                &run.folder.join(SKIPPED_FILE),
+                (skipped.summary() + &lines.concat() + "\n").as_bytes(),
+            )?;
+            let more = if lines.len() > SKIPS_SHOWN {
+                format!("\n{SKIPPED_FILE} in the run's folder lists more.")
+            } else {
+                String::new()
+            };
+            let shown = lines[..lines.len().min(SKIPS_SHOWN)].concat();
+            reporter.send(Event::Notice(format!("{}{shown}{more}", skipped.summary())));
+        }
+        let describe = |list: &[Example]| Counts {
+            pictures: list.len(),
+            captions: list.iter().map(|example| example.captions.len()).sum(),
+        };
+        let sizes = format!("Trains on {}, and validates on {}.", describe(&examples.train), describe(&examples.valid));
+        reporter.send(Event::Notice(sizes));
+
+        let path = run.folder.join(FILE);
+        files::write_atomically(&path, &serde_json::to_vec(&examples).map_err(|error| Error::file(&path, error))?)?;
+        Ok(examples)
+    }
+}

@@ -1,0 +1,154 @@
+//! The quick writer as a [`Learner`]: LoRA on its decoder, over cached picture tokens.
+
+pub mod estimate;
+mod examples;
+mod features;
+mod packing;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use candle_core::{Tensor, Var};
+
+use super::loss::{Loss, Tally};
+use super::runs::{Run, Sample};
+use super::trainer::Learner;
+use super::{Recipe, Workshop};
+use crate::caption::Vocabulary;
+use crate::caption::quick::{self, Parts};
+use crate::dataset::Mode;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::jobs::{Event, Reporter};
+use crate::nn::candle::{Candle, Tuning};
+use crate::nn::llama::Llama;
+use crate::nn::{Adapter, Backend, Plan, smolvlm};
+use examples::{Example, Examples, Source};
+use features::Features;
+use packing::{Exchange, Packed};
+
+pub struct Pupil {
+    on: Candle,
+    decoder: Llama<Candle>,
+    vocabulary: Vocabulary,
+    features: Features,
+    examples: Examples,
+    recipe: Recipe,
+}
+
+fn plan(recipe: &Recipe, all_layers: usize, start: Option<Adapter>) -> Plan {
+    Plan {
+        rank: recipe.lora.rank as usize,
+        alpha: recipe.lora.alpha,
+        layers: all_layers.saturating_sub(recipe.lora.layers as usize)..all_layers,
+        seed: recipe.seed.into(),
+        start,
+    }
+}
+
+/// Reads the data, looks at its pictures and loads the decoder. What can be refused quickly comes first.
+pub fn prepare(recipe: &Recipe, run: &Run, device: Device, workshop: &Workshop, reporter: &Reporter) -> Result<Pupil> {
+    let choice = recipe.choice();
+    // A checkpoint replaces the first weights, so the adapter that they came from may be gone by now.
+    let start = if run.checkpoint().exists() { None } else { choice.open_adapter()? };
+    let source = Source::open(recipe, run, reporter)?;
+    let parts = Parts::open(&choice.folder(&workshop.hub, reporter)?, None)?;
+    start.as_ref().map_or(Ok(()), |adapter| parts.checkpoint.check_fit(adapter))?;
+    let plan = plan(recipe, parts.config.text.num_hidden_layers, start);
+    plan.check_start()?;
+
+    let mut draft = source.choose(recipe, &parts.vocabulary, reporter)?;
+    let look = features::Look { parts: &parts, root: &workshop.features, draft: &mut draft, reporter };
+    let features = device.open(choice.precision, choice.gpu.as_deref(), look)?;
+    let examples = draft.settle(run, reporter)?;
+
+    let on = device.open_to_train(choice.precision, plan)?;
+    let each_layer = reporter.counter("Loading the model", parts.config.text.num_hidden_layers);
+    let decoder = smolvlm::load_decoder(&on, &parts.checkpoint, &parts.config, each_layer)?;
+    reporter.send(Event::Device(on.description()));
+    Ok(Pupil { on, decoder, vocabulary: parts.vocabulary, features, examples, recipe: recipe.clone() })
+}
+
+fn tuning(on: &Candle) -> Result<&Tuning> {
+    on.tuning.as_ref().ok_or_else(|| Error::Panic("a back end was not opened for training".to_owned()))
+}
+
+/// The loss of one tree, times `scale`.
+fn measure(on: &Candle, decoder: &Llama<Candle>, packed: &Packed, loss: &Loss, scale: f64) -> Result<(Tally, Tensor)> {
+    let mut cache = decoder.empty_cache();
+    cache.tree = packed.tree.clone();
+    let hidden = decoder.read(on, &[packed.trunk, &decoder.embed(&packed.tokens)].concat(), &mut cache)?;
+    loss.measure(&decoder.logits(on, &on.gather(&hidden, &packed.rows, 1)?)?, &packed.targets, scale)
+}
+
+impl Pupil {
+    fn trunk(&self, example: &Example) -> Result<Vec<f32>> {
+        Ok(quick::trunk(&self.decoder, &self.vocabulary, &self.features.of(example)?))
+    }
+
+    fn exchanges(&self, example: &Example) -> Result<Vec<Exchange<'_>>> {
+        let encode =
+            |(mode, text): &(Mode, String)| Ok((self.vocabulary.request(*mode), self.vocabulary.answer(text)?.tokens));
+        example.captions.iter().map(encode).collect()
+    }
+
+    /// Hands `each` the example's mean loss over tokens, in parts that add up to it.
+    fn go_through(&self, example: &Example, each: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+        let exchanges = self.exchanges(example)?;
+        let tokens: usize = exchanges.iter().map(|(_, answer)| answer.len()).sum();
+        let (trunk, mut tally) = (self.trunk(example)?, Tally::default());
+        for packed in packing::pack(&trunk, self.decoder.width(), &exchanges, packing::MAX_TARGETS) {
+            let (part, loss) = measure(&self.on, &self.decoder, &packed, &self.recipe.loss, (tokens as f64).recip())?;
+            each(loss)?;
+            tally = tally + part;
+        }
+        Ok(tally)
+    }
+}
+
+impl Learner for Pupil {
+    fn weights(&self) -> Vec<(String, Var)> {
+        self.on.tuning.iter().flat_map(Tuning::matrices).collect()
+    }
+
+    fn examples(&self) -> usize {
+        self.examples.train.len()
+    }
+
+    fn study(&self, example: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+        tuning(&self.on)?.tracked(|| self.go_through(&self.examples.train[example], learn))
+    }
+
+    fn validate(&self, reporter: &Reporter) -> Result<Option<Tally>> {
+        let (mut each_picture, mut tally) =
+            (reporter.counter("Validating", self.examples.valid.len()), Tally::default());
+        for example in &self.examples.valid {
+            each_picture()?;
+            tally = tally + self.go_through(example, &mut |_| Ok(()))?;
+        }
+        Ok((tally.tokens > 0).then_some(tally))
+    }
+
+    fn samples(&self, reporter: &Reporter) -> Result<Vec<Sample>> {
+        let Examples { train, valid } = &self.examples;
+        let is_taught = |mode: &Mode| train.iter().flat_map(|example| &example.captions).any(|(used, _)| used == mode);
+        let (modes, count): (Vec<_>, _) =
+            (Mode::ALL.into_iter().filter(is_taught).collect(), self.recipe.validation.samples as usize);
+        let (mut each_picture, mut samples) = (reporter.counter("Writing samples", count), Vec::new());
+        for (place, example) in valid.iter().chain(train).take(count).enumerate() {
+            each_picture()?;
+            let trunk = self.decoder.start(&self.on, &self.trunk(example)?)?;
+            for &mode in &modes {
+                let text = quick::sample(&self.on, &self.decoder, &self.vocabulary, &trunk, mode, place)?;
+                samples.push(Sample { image: example.image.clone(), mode, text, held_out: place < valid.len() });
+            }
+        }
+        Ok(samples)
+    }
+
+    fn export(&self, folder: &Path) -> Result<()> {
+        tuning(&self.on)?.plan().save(&self.weights(), &self.recipe.model.base, folder)
+    }
+}

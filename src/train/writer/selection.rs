@@ -1,0 +1,53 @@
+//! Which of a data set's pictures and captions a recipe uses, and for what.
+
+use sha2::{Digest, Sha256};
+
+use crate::dataset::{Caption, DataSet, Entry, Kind, Mode, Split};
+use crate::train::Recipe;
+
+pub struct Chosen<'a> {
+    pub entry: &'a Entry,
+    pub split: Split,
+    pub captions: Vec<(Mode, &'a Caption)>,
+}
+
+/// The pictures to train and validate on. Plain descriptions and the test split are never used.
+pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
+    let limit = |most: u32| if most == 0 { usize::MAX } else { most as usize };
+    let choose = |entry: &'a Entry| {
+        let mode = |caption: &Caption| match caption.kind {
+            Kind::Of(mode) => Some(mode),
+            Kind::Unstated => Some(recipe.data.mode),
+            Kind::Plain => None,
+        };
+        let good_enough = |caption: &&Caption| set.score(caption) >= recipe.data.min_score.map(|least| least as f32);
+        let mut captions: Vec<_> =
+            entry.captions.iter().filter(good_enough).filter_map(|caption| Some((mode(caption)?, caption))).collect();
+        if captions.len() > limit(recipe.data.max_captions) {
+            let score = |caption| set.score(caption).unwrap_or(f32::NEG_INFINITY);
+            captions.sort_by(|(_, a), (_, b)| score(b).total_cmp(&score(a)));
+            captions.truncate(limit(recipe.data.max_captions));
+        }
+        let split = entry.split.unwrap_or(Split::Train);
+        (split != Split::Test && !captions.is_empty()).then_some(Chosen { entry, split, captions })
+    };
+    let mut chosen: Vec<_> = set.pictures.iter().filter_map(choose).collect();
+    if chosen.iter().all(|picture| picture.split == Split::Train) {
+        hold_out(&mut chosen, set, recipe.data.valid_fraction);
+    }
+
+    let (mut train, mut valid) = (0..limit(recipe.data.max_pictures), 0..limit(recipe.validation.max_pictures));
+    chosen.retain(|picture| if picture.split == Split::Train { &mut train } else { &mut valid }.next().is_some());
+    chosen
+}
+
+/// By a hash of each picture's path within the set, not by the seed, so that runs can be compared.
+fn hold_out(chosen: &mut [Chosen], set: &DataSet, fraction: f64) {
+    let count = ((chosen.len() as f64 * fraction - 1e-9).ceil() as usize).min(chosen.len().saturating_sub(1));
+    let (mut order, folder): (Vec<_>, _) = (chosen.iter_mut().collect(), set.folder());
+    order.sort_by_cached_key(|picture| {
+        let inside = picture.entry.path.strip_prefix(folder).unwrap_or(&picture.entry.path);
+        Sha256::digest(inside.to_string_lossy().replace('\\', "/")).0
+    });
+    order.into_iter().take(count).for_each(|picture| picture.split = Split::Valid);
+}

@@ -1,0 +1,136 @@
+use std::fs;
+
+use super::*;
+use crate::dataset::{DataSet, Split};
+use crate::device::Precision;
+use crate::engine::AdapterChoice;
+use crate::nn::tests::error;
+use crate::train::optimiser::{Gradients, Slot};
+use crate::train::runs::State;
+use crate::train::tests::{Bench, fixture, tensors, values};
+
+fn pupil(bench: &Bench) -> Pupil {
+    prepare(&bench.recipe, &bench.run(), Device::Cpu, &bench.workshop, &Reporter::silent()).unwrap()
+}
+
+/// The mean gradient over the examples, by name.
+fn gradients(pupil: &Pupil) -> Vec<(String, Vec<f32>)> {
+    let slots: Vec<_> = pupil.weights().into_iter().map(|weights| Slot::new(weights).unwrap()).collect();
+    let mut sums = Gradients::default();
+    for example in 0..pupil.examples() {
+        pupil.study(example, &mut |loss| sums.add(&slots, &loss.backward()?)).unwrap();
+    }
+    let mean = |sum: Tensor| values(&(sum / pupil.examples() as f64).unwrap());
+    slots.into_iter().zip(sums.0).map(|(slot, sum)| (slot.name, mean(sum))).collect()
+}
+
+#[test]
+fn one_step_s_gradients_match_pytorch_and_nearly_so_in_8_bits() {
+    let (mut bench, expected) = (Bench::new(), tensors(&fixture("expected.safetensors")));
+    for (precision, tolerance) in [(Precision::Exact, 1e-4), (Precision::Fast, 0.15)] {
+        bench.recipe.machine.precision = precision;
+        let found = gradients(&pupil(&bench));
+        assert_eq!(found.len(), 28);
+        for (name, gradient) in found {
+            let error = error(&gradient, &values(&expected[&format!("gradient/{name}")]));
+            assert!(error < tolerance, "{name} is off by {error} of its largest value in {precision:?}");
+        }
+    }
+}
+
+#[test]
+fn a_tree_gives_the_same_loss_as_separate_sequences_in_fewer_rows() {
+    let pupil = pupil(&Bench::new());
+    let example = &pupil.examples.train[0];
+    let (trunk, exchanges) = (pupil.trunk(example).unwrap(), pupil.exchanges(example).unwrap());
+    let [(one, together, few), (three, apart, many)] = [usize::MAX, 1].map(|most_targets| {
+        let trees = packing::pack(&trunk, pupil.decoder.width(), &exchanges, most_targets);
+        let tally = |packed| measure(&pupil.on, &pupil.decoder, packed, &pupil.recipe.loss, 1.0).unwrap().0;
+        let total = trees.iter().map(tally).fold(Tally::default(), |sum, part| sum + part);
+        (trees.len(), total, trees.iter().map(|packed| packed.tree.len()).sum::<usize>())
+    });
+    assert_eq!((one, three, together.tokens), (1, 3, apart.tokens));
+    assert!((together.means()[0] - apart.means()[0]).abs() < 1e-5 && 3 * few < 2 * many);
+}
+
+#[test]
+fn a_start_of_lower_rank_is_unchanged_and_one_that_does_not_fit_is_refused() {
+    let mut bench = Bench::new();
+    let loss = |bench: &Bench| pupil(bench).study(0, &mut |_| Ok(())).unwrap().loss;
+    let same_shape = loss(&bench);
+    (bench.recipe.lora.rank, bench.recipe.lora.alpha, bench.recipe.lora.layers) = (8, 1.0, 99);
+    assert!((loss(&bench) / same_shape - 1.0).abs() < 1e-5);
+
+    let refusal = |bench: &Bench| bench.train(&bench.run()).error.unwrap();
+    bench.recipe.lora.rank = 2;
+    assert!(refusal(&bench).contains("its rank is 3"));
+    (bench.recipe.lora.rank, bench.recipe.lora.layers) = (3, 1);
+    assert!(refusal(&bench).contains("outside the 1 layers"));
+    bench.recipe.model.set_start(AdapterChoice::BuiltIn);
+    assert!(refusal(&bench).contains("another model"));
+}
+
+#[test]
+fn the_recipe_chooses_captions_and_holds_out_whole_pictures() {
+    let mut bench = Bench::new();
+    let mut table = "image,text,score,mode,split\n".to_owned();
+    for picture in 0..31 {
+        fs::copy(fixture("../pictures/clean.png"), bench.home.path().join(format!("{picture}.png"))).unwrap();
+        let split = if picture == 30 { "test" } else { "" };
+        for (text, score, mode) in [("low", 1, ""), ("top", 9, ""), ("mid", 5, "sarcasm"), ("plain", 99, "plain")] {
+            table += &format!("{picture}.png,{text},{score},{mode},{split}\n");
+        }
+    }
+    fs::write(bench.home.path().join("captions.csv"), table).unwrap();
+    let set = DataSet::open(bench.home.path(), &Reporter::silent()).unwrap();
+    let select = |recipe: &Recipe| {
+        let chosen = selection::select(&set, recipe);
+        let valid =
+            chosen.iter().filter(|one| one.split == Split::Valid).map(|one| crate::files::name(&one.entry.path));
+        let captions = chosen[0].captions.iter().map(|(mode, caption)| format!("{} {}", mode.name(), caption.answer));
+        (chosen.len(), valid.collect::<Vec<_>>().join(" "), captions.collect::<Vec<_>>().join(", "))
+    };
+    bench.recipe.data.valid_fraction = 0.1;
+    assert_eq!(select(&bench.recipe), (30, "0.png 6.png 8.png".into(), "humour low, humour top, sarcasm mid".into()));
+    (bench.recipe.seed, bench.recipe.data.max_captions, bench.recipe.data.max_pictures) = (5, 2, 4);
+    assert_eq!(select(&bench.recipe), (7, "0.png 6.png 8.png".into(), "humour top, sarcasm mid".into()));
+    (bench.recipe.data.min_score, bench.recipe.data.mode) = (Some(5.5), Mode::Sarcasm);
+    assert_eq!(select(&bench.recipe).2, "sarcasm top");
+
+    let estimate =
+        estimate::Pace::measure(&bench.recipe, &bench.workshop.hub).unwrap().estimate(&bench.recipe, &set).unwrap();
+    assert_eq!((estimate.train.captions, estimate.valid.pictures, estimate.steps), (4, 3, 8));
+    bench.recipe.data.min_score = Some(10.0);
+    assert!(examples::check_selection(&set, &selection::select(&set, &bench.recipe)).is_err());
+}
+
+#[test]
+fn what_fails_only_on_a_closer_look_is_skipped_and_listed_too() {
+    let bench = Bench::on_samples();
+    let data = bench.home.path().join("data");
+    let mut damaged = fs::read(fixture("../pictures/clean.png")).unwrap();
+    damaged[200..900].fill(0xff);
+    fs::write(data.join("damaged.png"), damaged)
+        .and_then(|()| fs::copy(data.join("cat.jpg"), data.join("copy.jpg")))
+        .unwrap();
+    let table = format!(
+        "image,text,split\ncat.jpg,A,valid\ncopy.jpg,B,\nrocket.jpg,C,\nrocket.jpg,{},\ndamaged.png,D,",
+        "é".repeat(300)
+    );
+    fs::remove_file(data.join("captions.jsonl")).and_then(|()| fs::write(data.join("captions.csv"), table)).unwrap();
+
+    let run = bench.run();
+    let status = bench.train(&run);
+    let notes = status.notes.join("\n");
+    assert_eq!(status.state, State::Finished);
+    for words in
+        ["1 duplicate picture", "line 5: the caption is too long", "line 6: ", "Trains on 1 picture with 1 caption"]
+    {
+        assert!(notes.contains(words), "{notes}");
+    }
+    assert!(
+        fs::read_to_string(run.folder.join("skipped.txt"))
+            .unwrap()
+            .starts_with("2 rows skipped: 1 bad row, 1 broken picture")
+    );
+}
