@@ -65,6 +65,13 @@ class Studio:
     def point_at(self, x: int, y: int) -> None:
         self.run("xdotool", "mousemove", *self.pixels(x, y))
 
+    def click(self, x: int, y: int) -> None:
+        self.point_at(x, y)
+        self.run("xdotool", "sleep", "0.5", "click", "1", "sleep", "0.5")
+
+    def type(self, text: str) -> None:
+        self.run("xdotool", "type", "--delay", "40", "--", text)
+
     def settle(self) -> None:
         """Waits until the studio has stopped using the processor."""
         before = None

@@ -8,6 +8,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{At, Error, Result};
 
+const DRAFT: &str = ".draft-";
+
 /// An environment variable, where set to something.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
@@ -46,11 +48,17 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(path)?;
     // Opened by hand so that the file gets the user's usual permissions, not a secret's.
-    let mut draft = tempfile::Builder::new().make_in(folder, |at| File::create_new(at)).at(path)?;
+    let mut draft = tempfile::Builder::new().prefix(DRAFT).make_in(folder, |at| File::create_new(at)).at(path)?;
     draft.write_all(bytes).at(path)?;
     draft.as_file().sync_all().at(path)?;
     draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
     Ok(())
+}
+
+/// Deletes what killed processes left half written in a folder that nobody is writing to.
+pub fn remove_drafts(folder: &Path) {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| name(file).starts_with(DRAFT)).for_each(|draft| _ = fs::remove_file(draft));
 }
 
 /// Changes whenever the file does, without reading it.

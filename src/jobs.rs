@@ -72,16 +72,23 @@ impl Reporter {
         self.check()
     }
 
-    /// A reporter whose listener cancels the job by returning false.
-    pub fn listening(listener: impl Fn(Event) -> bool + Send + Sync + 'static) -> Self {
-        let cancelled = Arc::new(AtomicBool::new(false));
-        let flag = Arc::clone(&cancelled);
-        let sink = move |event| _ = flag.fetch_or(!listener(event), Ordering::Relaxed);
-        Self { cancelled, sink: Arc::new(sink) }
+    /// This reporter, with one more listener who cancels the job by returning false.
+    pub fn overheard(&self, listener: impl Fn(&Event) -> bool + Send + Sync + 'static) -> Self {
+        let own = self.clone();
+        let sink = move |event| {
+            own.cancelled.fetch_or(!listener(&event), Ordering::Relaxed);
+            own.send(event);
+        };
+        Self { cancelled: Arc::clone(&self.cancelled), sink: Arc::new(sink) }
     }
 
     pub fn silent() -> Self {
-        Self::listening(|_| true)
+        Self { cancelled: Arc::default(), sink: Arc::new(drop) }
+    }
+
+    #[cfg(test)]
+    pub fn listening(listener: impl Fn(Event) -> bool + Send + Sync + 'static) -> Self {
+        Self::silent().overheard(move |event| listener(event.clone()))
     }
 }
 

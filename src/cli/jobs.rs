@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::args::{JobsAction, JobsArgs};
 use super::console::{Console, print, print_json};
+use super::signals::Signals;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::nn::Adapter;
@@ -90,7 +91,8 @@ fn in_queue<'a>(runs: &Runs, run: &'a Run, advice: &str) -> Result<&'a Run> {
         .ok_or_else(|| Error::file(&run.folder, format!("this run is not one of the queue's. {advice}")))
 }
 
-fn work_on(folder: &Path, console: &mut Console) -> Result<()> {
+fn work_on(folder: &Path, console: &mut Console) -> anyhow::Result<()> {
     let run = Run::at(folder).ok_or_else(|| Error::file(folder, "this is not a run's folder"))?;
-    console.job(move |_, reporter| train::carry_out_queued(&run, &Workshop::from_environment(), reporter))
+    let (workshop, signals) = (Workshop::from_environment(), Signals::catch()?);
+    Ok(console.job(move |_, reporter| train::carry_out_queued(&run, &workshop, &signals.watch(reporter)))?)
 }

@@ -9,6 +9,7 @@ mod explain;
 mod jobs;
 mod models;
 mod score;
+mod signals;
 mod train;
 
 use std::io::ErrorKind;

@@ -7,8 +7,9 @@ use anyhow::bail;
 use super::args::{ModelFlags, TrainArgs};
 use super::console::{Console, note};
 use super::jobs::report;
+use super::signals::Signals;
 use crate::files;
-use crate::train::runs::{Run, Runs, State, Status, Stop, queue};
+use crate::train::runs::{Run, Runs, State, Status, queue};
 use crate::train::{self, Recipe, Workshop};
 
 pub fn run(args: TrainArgs, flags: &ModelFlags, console: &mut Console) -> anyhow::Result<()> {
@@ -52,15 +53,10 @@ pub fn run(args: TrainArgs, flags: &ModelFlags, console: &mut Console) -> anyhow
     }
 }
 
-/// Ctrl+C or a request to terminate pauses the run; a second one does not wait for that.
 fn in_foreground(run: &Run, console: &mut Console) -> anyhow::Result<Status> {
-    let (claim, run) = (run.claim_to_resume()?, run.clone());
-    ctrlc::set_handler(move || {
-        if run.requested().is_some() || run.request(Stop::Pause).is_err() {
-            std::process::exit(1);
-        }
-    })?;
-    Ok(console.job(move |_, reporter| train::carry_out(claim, &Workshop::from_environment(), reporter))?)
+    let (claim, signals) = (run.claim_to_resume()?, Signals::catch()?);
+    Ok(console
+        .job(move |_, reporter| train::carry_out(claim, &Workshop::from_environment(), &signals.watch(reporter)))?)
 }
 
 /// The run that `--resume` means. With none, a script can pass the flag from its first start on.

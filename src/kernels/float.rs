@@ -84,7 +84,7 @@ pub fn raise<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
 /// Within 4 parts in a million. Results stay above e^-60, so that their products never become
 /// subnormal numbers, which many processors handle very slowly.
 #[inline(always)]
-fn exp<I: Isa>(isa: I, x: f32) -> f32 {
+pub fn exp<I: Isa>(isa: I, x: f32) -> f32 {
     const ROUNDER: f32 = 12_582_912.0;
     let x = x.clamp(-60.0, 60.0);
     let shifted = isa.mul_add(x, std::f32::consts::LOG2_E, ROUNDER);

@@ -9,6 +9,7 @@ mod peak;
 mod quantise;
 #[cfg(test)]
 mod tests;
+mod training;
 
 use bytemuck::{Pod, Zeroable};
 

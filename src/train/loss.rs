@@ -118,7 +118,8 @@ impl Loss {
         let tally = rows.into_iter().fold(Tally::default(), |sum, row| sum + row);
         let slopes = Tensor::from_vec(slopes, logits.shape(), logits.device())?;
         let total = Tensor::new((tally.loss * scale) as f32, logits.device())?;
-        let backward = move |gradient: &Tensor| Ok([Some((&slopes * f64::from(gradient.to_scalar::<f32>()?))?)]);
+        let backward =
+            move |_: &Tensor, gradient: &Tensor| Ok([Some((&slopes * f64::from(gradient.to_scalar::<f32>()?))?)]);
         Ok((tally, graft([logits], total, backward)?))
     }
 

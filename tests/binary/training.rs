@@ -144,6 +144,23 @@ fn a_request_to_terminate_pauses_the_run() {
 }
 
 #[test]
+#[cfg(unix)]
+fn running_out_of_room_stops_the_run_and_leaves_its_checkpoint() {
+    use std::os::unix::process::CommandExt;
+
+    let (home, limit) = (Home::new(30), libc::rlimit { rlim_cur: 100_000, rlim_max: 100_000 });
+    let mut child = home.train(&[]).stderr(Stdio::null()).spawn().unwrap();
+    wait(|| logged_steps(&home.run("mine")).len() > 2);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let checkpoint = || fs::read(home.run("mine").join("checkpoint.safetensors")).unwrap();
+    let (good, mut cramped) = (checkpoint(), home.train(&["--resume", "--json"]));
+    // SAFETY: one system call, which neither allocates nor takes a lock.
+    unsafe { cramped.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &limit))) };
+    assert_eq!(assert_exit(&mut cramped, 1, &[".safetensors", "too large"])[0]["state"], "failed");
+    assert!(checkpoint() == good);
+}
+
+#[test]
 fn a_bad_recipe_or_path_is_refused_and_leaves_no_run() {
     let home = Home::new(1);
     assert_exit(&mut home.train(&["--data", "nowhere"]), 1, &["nowhere", "--data"]);

@@ -37,8 +37,9 @@ impl Samples {
             widgets::heading_row(ui, "Sample captions", meaning, |ui| {
                 ui.spacing_mut().slider_width = SLIDER_WIDTH;
                 ui.spacing_mut().interact_size.y = theme::WIDE;
-                ui.add_enabled(last > 0, Slider::new(&mut place, 0..=last).show_value(false))
-                    .accessible_name("Validation to show");
+                if last > 0 {
+                    ui.add(Slider::new(&mut place, 0..=last).show_value(false)).accessible_name("Validation to show");
+                }
                 ui.label(widgets::hint(ui, format!("At step {}", all[place].step)));
             });
             for of_picture in all[place].samples.chunk_by(|a, b| a.image == b.image) {

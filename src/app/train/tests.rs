@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use eframe::egui::{Key, Modifiers};
+use eframe::egui::{Key, MissingGlyphPolicy, Modifiers};
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
@@ -57,6 +57,8 @@ impl Desk {
             Ok(())
         };
         let mut window = Window::launch(Launch { starter: Arc::new(starter), ..launch });
+        // The tiny model writes bytes that are no character.
+        window.harness.ctx.set_missing_glyph_policy(MissingGlyphPolicy::Tofu);
         window.see("The picture").click("Train").see("Choose the data first");
         window
     }

@@ -6,6 +6,8 @@ use std::ops::Range;
 use candle_core::{D, DType, Device, Result, Tensor, Var};
 use candle_nn::{ops, rotary_emb};
 
+use super::{fused, graft};
+use crate::kernels::Kernels;
 use crate::nn::{Heads, Tree};
 
 /// Each is key heads by nodes by head size.
@@ -53,8 +55,10 @@ impl Pass {
     }
 
     fn rotate(&self, x: &Tensor) -> Result<Tensor> {
-        let rope = if x.track_op() { rotary_emb::rope_slow } else { rotary_emb::rope };
-        rope(&x.unsqueeze(0)?, &self.cos, &self.sin)?.squeeze(0)
+        let (cos, sin) = (self.cos.clone(), self.sin.clone());
+        let turn = move |x: &Tensor, sin: &Tensor| rotary_emb::rope(&x.detach().unsqueeze(0)?, &cos, sin)?.squeeze(0);
+        // A rotation's gradient is the gradient turned back.
+        graft([x], turn(x, &sin)?, move |_, gradient| Ok([Some(turn(gradient, &sin.neg()?)?)]))
     }
 
     fn tap(&self, weights: Tensor) -> Result<Tensor> {
@@ -84,7 +88,13 @@ pub fn full(qkv: &Tensor, heads: Heads, watch: bool) -> Result<(Tensor, Option<T
     Ok((Tensor::cat(&mixed, 1)?, mean))
 }
 
-pub fn over_tree(qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Option<Memory>) -> Result<Tensor> {
+pub fn over_tree(
+    qkv: &Tensor,
+    heads: Heads,
+    pass: &Pass,
+    memory: &mut Option<Memory>,
+    kernels: Option<Kernels>,
+) -> Result<Tensor> {
     let rows = qkv.dim(0)?;
     let [queries, keys, values] = split(qkv, heads)?;
     let (queries, keys) = (pass.rotate(&queries)?, pass.rotate(&keys)?);
@@ -99,7 +109,10 @@ pub fn over_tree(qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Option<Me
     let by_key_head = |x: Tensor| x.reshape((heads.keys, heads.queries / heads.keys * rows, ()));
     let by_query_head = |x: Tensor| x.reshape((heads.queries, rows, ()));
     let scores = by_query_head(by_key_head(queries)?.matmul(&keys.t()?)?)?;
-    let weights = pass.tap(softmax(&scores.broadcast_add(&pass.mask)?)?)?;
+    let weights = pass.tap(match kernels {
+        Some(kernels) => fused::masked_softmax(kernels, &scores, &pass.mask)?,
+        None => softmax(&scores.broadcast_add(&pass.mask)?)?,
+    })?;
     by_query_head(by_key_head(weights)?.matmul(values)?)?.transpose(0, 1)?.reshape((rows, ()))
 }
 

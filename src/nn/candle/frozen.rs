@@ -63,3 +63,22 @@ impl Packed {
         Tensor::from_vec(result, (rows, self.outputs), &Device::Cpu)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nn::tests::{error, noise};
+
+    #[test]
+    fn a_gradient_goes_back_through_packed_weights_as_through_plain_ones() {
+        let (checkpoint, spec) = (Checkpoint::random(), LinearSpec::new("", &[("a", 301), ("b", 30)], 77));
+        let gradient = Tensor::from_vec(noise(5 * 331, 0), (5, 331), &Device::Cpu).unwrap();
+        let layers = [
+            Frozen::packed(&checkpoint, &spec, Kernels::best(), true),
+            Frozen::plain(&checkpoint, &spec, &Device::Cpu),
+        ];
+        let [found, expected] =
+            layers.map(|layer| with_values(&layer.unwrap().backward(&gradient).unwrap(), <[f32]>::to_vec).unwrap());
+        assert!(error(&found, &expected) < 0.02);
+    }
+}

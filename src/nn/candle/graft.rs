@@ -6,22 +6,23 @@ use std::sync::{Mutex, PoisonError};
 use candle_core::backend::BackendStorage;
 use candle_core::{CpuStorage, CudaStorage, CustomOp3, Layout, MetalStorage, Result, Shape, Storage, Tensor, bail};
 
-/// `result`, as if computed from up to three `inputs`. Given the result's gradient, `backward`
-/// returns that of each tracked input. `result` must be untracked and fill its own storage.
+/// `result`, as if computed from up to three `inputs`. Given the result and its gradient,
+/// `backward` returns that of each tracked input. `result` must be untracked and fill its own storage.
 pub fn graft<const N: usize>(
     inputs: [&Tensor; N],
     result: Tensor,
-    backward: impl Fn(&Tensor) -> Result<[Option<Tensor>; N]> + Send + Sync + 'static,
+    backward: impl Fn(&Tensor, &Tensor) -> Result<[Option<Tensor>; N]> + Send + Sync + 'static,
 ) -> Result<Tensor> {
     const { assert!(0 < N && N <= 3) };
     if !inputs.iter().any(|input| input.track_op()) {
         return Ok(result);
     }
-    let backward = Box::new(move |gradient: &Tensor| Ok(backward(&gradient.contiguous()?)?.into()));
+    let backward =
+        Box::new(move |result: &Tensor, gradient: &Tensor| Ok(backward(result, &gradient.contiguous()?)?.into()));
     inputs[0].apply_op3(inputs[1 % N], inputs[2 % N], Graft { result: Mutex::new(Some(result)), backward })
 }
 
-type Backward = Box<dyn Fn(&Tensor) -> Result<Vec<Option<Tensor>>> + Send + Sync>;
+type Backward = Box<dyn Fn(&Tensor, &Tensor) -> Result<Vec<Option<Tensor>>> + Send + Sync>;
 
 struct Graft {
     /// Given up once copied, so that the graph does not hold it twice.
@@ -72,10 +73,10 @@ impl CustomOp3 for Graft {
         _: &Tensor,
         _: &Tensor,
         _: &Tensor,
-        _: &Tensor,
+        result: &Tensor,
         gradient: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
-        let mut gradients = (self.backward)(gradient)?.into_iter();
+        let mut gradients = (self.backward)(result, gradient)?.into_iter();
         Ok((gradients.next().flatten(), gradients.next().flatten(), gradients.next().flatten()))
     }
 }

@@ -5,6 +5,7 @@
 
 mod attention;
 mod frozen;
+mod fused;
 mod graft;
 mod host;
 mod tuning;
@@ -16,6 +17,7 @@ use candle_nn::ops;
 
 use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
 use crate::error::Result;
+use crate::kernels::Kernels;
 pub use attention::Pass;
 use frozen::Frozen;
 pub use graft::graft;
@@ -31,6 +33,11 @@ pub struct Candle {
 impl Candle {
     pub fn new(device: Device) -> Self {
         Self { device, tuning: None }
+    }
+
+    /// The kernels that take over the operations on rows.
+    fn row_kernels(&self) -> Option<Kernels> {
+        (self.tuning.is_some() && self.device.is_cpu()).then(Kernels::best)
     }
 }
 
@@ -86,7 +93,7 @@ impl Backend for Candle {
         let weights = Arc::clone(&layer.weights);
         let product = match self.tuning.as_ref().zip(layer.update.as_ref()) {
             Some((tuning, update)) => tuning.product(x, &weights, update)?,
-            None => graft([x], weights.forward(x)?, move |gradient| Ok([Some(weights.backward(gradient)?)]))?,
+            None => graft([x], weights.forward(x)?, move |_, gradient| Ok([Some(weights.backward(gradient)?)]))?,
         };
         Ok(match &layer.bias {
             Some(bias) => product.broadcast_add(bias)?,
@@ -104,6 +111,9 @@ impl Backend for Candle {
     }
 
     fn rms_norm(&self, x: &Tensor, gain: &Tensor, epsilon: f32) -> Result<Tensor> {
+        if let Some(kernels) = self.row_kernels().filter(|_| !gain.track_op()) {
+            return Ok(fused::rms_norm(kernels, x, gain, epsilon)?);
+        }
         let norm = if x.track_op() { ops::rms_norm_slow } else { ops::rms_norm };
         Ok(norm(x, &gain.flatten_all()?, epsilon)?)
     }
@@ -113,6 +123,9 @@ impl Backend for Candle {
     }
 
     fn swiglu(&self, x: &Tensor) -> Result<Tensor> {
+        if let Some(kernels) = self.row_kernels() {
+            return Ok(fused::swiglu(kernels, x)?);
+        }
         let half = x.dim(1)? / 2;
         Ok((x.narrow(1, 0, half)?.silu()? * x.narrow(1, half, half)?)?)
     }
@@ -130,7 +143,7 @@ impl Backend for Candle {
     }
 
     fn tree_attention(&self, qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Self::Memory) -> Result<Tensor> {
-        Ok(attention::over_tree(qkv, heads, pass, memory)?)
+        Ok(attention::over_tree(qkv, heads, pass, memory, self.row_kernels())?)
     }
 
     fn fork(&self, memory: &Self::Memory) -> Result<Self::Memory> {

@@ -81,7 +81,7 @@ impl Tuning {
         let [x, down, up] = inputs.map(Tensor::detach);
         let narrow = (x.matmul(&down.t()?)? * scale)?;
         let result = (frozen.forward(&x)? + narrow.matmul(&up.t()?)?)?;
-        graft(inputs, result, move |gradient| {
+        graft(inputs, result, move |_, gradient| {
             let of_narrow = (gradient.matmul(&up)? * scale)?;
             let of_x = wants_gradient.then(|| frozen.backward(gradient)? + of_narrow.matmul(&down)?).transpose()?;
             Ok([of_x, Some(of_narrow.t()?.matmul(&x)?), Some(gradient.t()?.matmul(&narrow)?)])

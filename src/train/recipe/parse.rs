@@ -31,7 +31,11 @@ impl Recipe {
             match keys.iter().rfind(|(_, span)| span.contains(&at)) {
                 Some((key, _)) => format!("line {}: {key}: {cause}", line_at(at)),
                 None => {
-                    format!("line {}: {cause}, in `{}`", line_at(at), text.lines().nth(line_at(at) - 1).unwrap_or(""))
+                    format!(
+                        "line {}: {cause}, in `{:.80}`",
+                        line_at(at),
+                        text.lines().nth(line_at(at) - 1).unwrap_or("")
+                    )
                 }
             }
         })?;

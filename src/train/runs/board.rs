@@ -34,6 +34,7 @@ struct Notes {
 impl Board {
     pub fn new(mut claim: Claim) -> Result<Self> {
         claim.status.enter(State::Running);
+        files::remove_drafts(&claim.run.folder);
         claim.save()?;
         let (run, notes) = (claim.run.clone(), Notes { claim, written: Instant::now(), starts: HashMap::new() });
         let board = Self { run, state: Arc::new(Mutex::new(notes)) };
@@ -60,11 +61,10 @@ impl Board {
 
     /// A reporter that tells both the board and `outer`, and is cancelled by either.
     pub fn watch(&self, outer: &Reporter) -> Reporter {
-        let (board, outer) = (self.clone(), outer.clone());
-        Reporter::listening(move |event| {
-            board.notes().take(&event);
-            outer.send(event);
-            outer.check().is_ok() && board.run.requested().is_none()
+        let board = self.clone();
+        outer.overheard(move |event| {
+            board.notes().take(event);
+            board.run.requested().is_none()
         })
     }
 

@@ -156,7 +156,7 @@ impl Run {
         }
     }
 
-    pub fn request(&self, stop: Stop) -> Result<()> {
+    fn request(&self, stop: Stop) -> Result<()> {
         File::create(self.folder.join(stop.request())).map(drop).at(&self.folder)
     }
 

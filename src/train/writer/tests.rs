@@ -24,23 +24,44 @@ fn gradients(pupil: &Pupil) -> Vec<(String, Vec<f32>)> {
     slots.into_iter().zip(sums.0).map(|(slot, sum)| (slot.name, mean(sum))).collect()
 }
 
-#[test]
-fn one_step_s_gradients_match_pytorch_and_nearly_so_in_8_bits() {
-    let (mut bench, expected) = (Bench::new(), tensors(&fixture("expected.safetensors")));
-    for (precision, tolerance) in [(Precision::Exact, 1e-4), (Precision::Fast, 0.15)] {
-        bench.recipe.machine.precision = precision;
-        let found = gradients(&pupil(&bench));
-        assert_eq!(found.len(), 28);
-        for (name, gradient) in found {
-            let error = error(&gradient, &values(&expected[&format!("gradient/{name}")]));
-            assert!(error < tolerance, "{name} is off by {error} of its largest value in {precision:?}");
-        }
+fn assert_gradients_match_pytorch(device: Device) {
+    let (bench, expected) = (Bench::new(), tensors(&fixture("expected.safetensors")));
+    let found = gradients(&prepare(&bench.recipe, &bench.run(), device, &bench.workshop, &Reporter::silent()).unwrap());
+    assert_eq!(found.len(), 28);
+    for (name, gradient) in found {
+        let error = error(&gradient, &values(&expected[&format!("gradient/{name}")]));
+        assert!(error < 1e-4, "{name} is off by {error} of its largest value");
     }
 }
 
 #[test]
+fn one_step_s_gradients_match_pytorch() {
+    assert_gradients_match_pytorch(Device::Cpu);
+}
+
+#[test]
+#[cfg(any(feature = "cuda", feature = "metal"))]
+#[ignore = "needs a GPU"]
+fn they_do_so_on_a_gpu() {
+    assert_gradients_match_pytorch(if cfg!(feature = "cuda") { Device::Cuda } else { Device::Metal });
+}
+
+#[test]
+fn the_gradient_in_8_bits_points_the_same_way() {
+    let mut bench = Bench::new();
+    let [exact, fast] = [Precision::Exact, Precision::Fast].map(|precision| {
+        bench.recipe.machine.precision = precision;
+        gradients(&pupil(&bench)).into_iter().flat_map(|(_, gradient)| gradient).collect::<Vec<_>>()
+    });
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let cosine = dot(&exact, &fast) / (dot(&exact, &exact) * dot(&fast, &fast)).sqrt();
+    assert!(cosine > 0.99, "{cosine}");
+}
+
+#[test]
 fn a_tree_gives_the_same_loss_as_separate_sequences_in_fewer_rows() {
-    let pupil = pupil(&Bench::new());
+    let bench = Bench::new();
+    let pupil = pupil(&bench);
     let example = &pupil.examples.train[0];
     let (trunk, exchanges) = (pupil.trunk(example).unwrap(), pupil.exchanges(example).unwrap());
     let [(one, together, few), (three, apart, many)] = [usize::MAX, 1].map(|most_targets| {

@@ -1,0 +1,30 @@
+//! What the system's signals do to a process that trains.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::{consts, flag};
+
+use crate::jobs::Reporter;
+
+pub struct Signals(Arc<AtomicBool>);
+
+impl Signals {
+    /// From now on, Ctrl+C or a request to terminate pauses the run. A second one does not wait for that.
+    pub fn catch() -> io::Result<Self> {
+        let raised = Arc::default();
+        for signal in [consts::SIGINT, consts::SIGTERM] {
+            flag::register_conditional_shutdown(signal, 1, Arc::clone(&raised))?;
+            flag::register(signal, Arc::clone(&raised))?;
+        }
+        // A limit on file sizes then fails the write, as a full disk does, instead of killing the process.
+        #[cfg(unix)]
+        flag::register(consts::SIGXFSZ, Arc::default())?;
+        Ok(Self(raised))
+    }
+
+    pub fn watch(self, reporter: &Reporter) -> Reporter {
+        reporter.overheard(move |_| !self.0.load(Ordering::Relaxed))
+    }
+}
