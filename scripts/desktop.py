@@ -1,4 +1,4 @@
-"""The real window on a virtual display. Needs Xvfb, xdotool and ImageMagick."""
+"""The real binary, measured or on a virtual display, which needs Xvfb, xdotool and ImageMagick."""
 
 import json
 import os
@@ -12,6 +12,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = ROOT / "target/release/punchline"
 PATIENCE_S = 300
+
+
+def measure(*command: object) -> tuple[float, float, str]:
+    """Seconds, peak resident gigabytes, and what was printed."""
+    start, words = time.monotonic(), [str(part) for part in command]
+    child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    assert child.stdout
+    printed = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{words} failed")
+    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e9, printed
 
 
 @contextmanager

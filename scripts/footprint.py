@@ -7,27 +7,16 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from desktop import BINARY, ROOT, Studio, display
+from desktop import BINARY, ROOT, Studio, display, measure
 
 PICTURE = ROOT / "assets/samples/raccoon.jpg"
 
 
 def run(*arguments: str) -> tuple[float, float, str]:
-    """Seconds, peak resident gigabytes, and what was printed."""
-    start = time.monotonic()
-    command = [str(BINARY), arguments[0], str(PICTURE), *arguments[1:], "--json"]
-    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    assert child.stdout
-    printed = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e9, printed
+    return measure(BINARY, arguments[0], PICTURE, *arguments[1:], "--json")
 
 
 def main(rounds: int, home: Path) -> None:

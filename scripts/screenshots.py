@@ -1,22 +1,30 @@
 """Remake screenshots/ from the real window and the real model.
 
-usage: screenshots.py     after `cargo build --release` and `punchline models pull`
+usage: screenshots.py [SIDECARS]     after `cargo build --release` and `punchline models pull`
+
+SIDECARS is a folder of about 30 pictures with captions, for the Train workspace. Only the pictures
+in its `valid` folder are seen in a screenshot, so put copies of the samples there.
 """
 
+import json
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from desktop import ROOT, Studio, display, store_settings
 
 SIZE, SCALE = (1280, 800), 1.5
 SAMPLES, OUT = ROOT / "assets/samples", ROOT / "screenshots"
+ASIDE, SAMPLES_BUTTON, PATH_FIELD, USE_BUTTON = (32, 400), (714, 121), (640, 161), (1190, 32)
+UNDER_WAY, NOTICE_S = ["paused", "queued", "running"], 5
 
 
 def create(screen: str, home: Path, name: str, sample: str, settings: dict[str, object]) -> None:
     store_settings(home, settings)
     studio = Studio(screen, home, SIZE, SCALE, [SAMPLES / sample, SAMPLES])
     try:
-        studio.point_at(32, 400)
+        studio.point_at(*ASIDE)
         studio.settle()
         studio.press("ctrl+Return")
         studio.settle()
@@ -27,12 +35,47 @@ def create(screen: str, home: Path, name: str, sample: str, settings: dict[str, 
         studio.kill()
 
 
-def main() -> None:
+def train(screen: str, home: Path, sidecars: Path) -> None:
+    """From the folder to captions by its adapter, without leaving the window."""
+    store_settings(home, {"appearance": "light", "mode": "humour"})
+    studio = Studio(screen, home, SIZE, SCALE, [SAMPLES / "coffee.jpg"])
+    try:
+        studio.point_at(*ASIDE)
+        studio.settle()
+        studio.press("ctrl+2")
+        studio.click(*SAMPLES_BUTTON)
+        studio.point_at(*ASIDE)
+        studio.settle()
+        studio.capture(OUT / "train-new.png")
+
+        studio.click(*PATH_FIELD)
+        studio.type(f"{sidecars.resolve()}\n")
+        studio.settle()
+        studio.press("ctrl+Return")
+        studio.point_at(*ASIDE)
+        status = home / "runs/my-style/status.json"
+        while not status.exists() or json.loads(status.read_text())["state"] in UNDER_WAY:
+            time.sleep(2)
+        time.sleep(NOTICE_S)
+        studio.capture(OUT / "train-run.png")
+
+        studio.click(*USE_BUTTON)
+        studio.point_at(*ASIDE)
+        studio.settle()
+        studio.press("ctrl+Return")
+        studio.settle()
+        studio.capture(OUT / "train-result.png")
+    finally:
+        studio.kill()
+
+
+def main(sidecars: Path | None) -> None:
+    OUT.mkdir(exist_ok=True)
     with display(2048, 1300) as screen, tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         studio = Studio(screen, home, SIZE, SCALE, [])
         try:
-            studio.point_at(32, 400)
+            studio.point_at(*ASIDE)
             studio.settle()
             studio.capture(OUT / "welcome.png")
         finally:
@@ -40,7 +83,9 @@ def main() -> None:
         create(screen, home, "create-dark.png", "raccoon.jpg", {"appearance": "dark", "seed": 1})
         sarcastic = {"appearance": "light", "mode": "sarcasm", "seed": 1}
         create(screen, home, "create-light.png", "cat.jpg", sarcastic)
+        if sidecars:
+            train(screen, home, sidecars)
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]) if sys.argv[1:] else None)

@@ -118,7 +118,9 @@ def write(tiny: Path, samples: Path, folder: Path) -> None:
         each = [picture_losses(model, tokenizer, samples / name) for name in CAPTIONS]
         torch.stack([found.mean() for found in each]).mean().backward()
         if step == 0:
-            tensors = {f"gradient/{n}": p.grad.clone() for n, p in weights.items() if p.grad is not None}
+            tensors = {
+                f"gradient/{n}": p.grad.clone() for n, p in weights.items() if p.grad is not None
+            }
         length = torch.nn.utils.clip_grad_norm_(weights.values(), 0.5)
         rate = 0.01 * min(1, (step + 1) / 2) * (1 + math.cos(math.pi * step / 4)) / 2
         optimiser.param_groups[0]["lr"] = rate

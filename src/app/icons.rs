@@ -26,6 +26,5 @@ pub const SPARKLE: &str = "\u{e6a2}";
 pub const SPEECH: &str = "\u{e178}";
 pub const STACK: &str = "\u{e466}";
 pub const STAR: &str = "\u{e46a}";
-pub const STOP: &str = "\u{e46c}";
 pub const TRASH: &str = "\u{e4a6}";
 pub const WARNING: &str = "\u{e4e2}";

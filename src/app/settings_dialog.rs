@@ -120,7 +120,7 @@ impl SettingsDialog {
 
         ui.add_space(GAP);
         setting(ui, "Model", |ui| {
-            if ui.button("Choose a folder…").accessible_name("Choose a model folder…").clicked() {
+            if ui.button("Folder…").accessible_name("Choose a model folder…").clicked() {
                 let apply: Apply = |choice, folder| choice.model = Some(folder.to_string_lossy().into_owned());
                 self.picking = Some((intake.pick_folder("Choose a folder with a SmolVLM"), apply));
             }
@@ -130,7 +130,7 @@ impl SettingsDialog {
             in_use(ui, &files::name(choice.model().as_ref()));
         });
         setting(ui, "Adapter", |ui| {
-            if ui.button("Choose a folder…").accessible_name("Choose an adapter folder…").clicked() {
+            if ui.button("Folder…").accessible_name("Choose an adapter folder…").clicked() {
                 let apply: Apply = |choice, folder| choice.adapter = AdapterChoice::Folder(folder);
                 self.picking = Some((intake.pick_folder("Choose a folder with a LoRA adapter"), apply));
             }

@@ -118,7 +118,7 @@ fn header(ui: &mut Ui, view: &View) -> Option<Action> {
                 action = Some(toggle);
             }
             for (offered, glyph, name, asked) in [
-                (!state.is_over(), icons::STOP, "Cancel this run…", Action::Stop(Stop::Cancel)),
+                (!state.is_over(), icons::CLOSE, "Cancel this run…", Action::Stop(Stop::Cancel)),
                 (state != State::Running, icons::TRASH, "Delete this run…", Action::Delete),
                 (view.recipe.is_some(), icons::COPY, "New run from this recipe", Action::CopyRecipe),
             ] {
@@ -145,6 +145,8 @@ fn figures(ui: &mut Ui, view: &View) {
     let (status, series) = (&view.status, &view.curves.cross_entropy);
     let latest = |points: &[[f64; 2]]| points.last().map(|[_, value]| format!("{value:.3}"));
     let kept = status.kept.map(|kept| format!("Step {}", kept.step));
+    let of_kept = status.kept.filter(|_| status.state.is_over()).and_then(|kept| kept.cross_entropy);
+    let validation = of_kept.map(|value| format!("{value:.3}")).or(latest(&series.validation));
     let left = status.seconds_left.map(files::duration);
     let last = match status.state {
         State::Running => ("Time left", left, "At the pace so far. Until training begins, for this stage alone."),
@@ -157,11 +159,7 @@ fn figures(ui: &mut Ui, view: &View) {
             "Each step changes the weights once.",
         ),
         ("Training", latest(&series.trend), "Cross-entropy on the last few steps' captions. Lower is a closer fit."),
-        (
-            "Validation",
-            latest(&series.validation),
-            "Cross-entropy on held-out pictures. If it rises, the model is learning by heart.",
-        ),
+        ("Validation", validation, "Cross-entropy on held-out pictures. If it rises, the model is learning by heart."),
         ("Tokens a second", status.tokens_per_second.map(|speed| format!("{speed:.0}")), "Caption tokens trained on."),
         last,
     ];
@@ -192,6 +190,9 @@ fn doing(status: &Status) -> String {
         }
         (Some(stage), _) => format!("{}…", stage.name),
         (None, State::Queued) => "Queued. Runs are trained one at a time.".to_owned(),
+        (None, State::Finished) if status.step < status.steps => {
+            "Finished early, as validation had stopped improving".to_owned()
+        }
         (None, state) => state.label().to_owned(),
     }
 }

@@ -18,7 +18,7 @@ const SLIDER_WIDTH: f32 = 160.0;
 
 pub struct Samples {
     thumbnails: Thumbnails,
-    /// The validation that was chosen for a run. Otherwise its latest is followed.
+    /// The validation that was chosen for a run. Otherwise it shows its latest, or at its end its model's.
     chosen: HashMap<PathBuf, usize>,
 }
 
@@ -30,7 +30,9 @@ impl Samples {
     pub fn show(&mut self, ui: &mut Ui, shown: &[&View]) {
         let (all, folder) = (&shown[0].curves.samples, &shown[0].run.folder);
         let Some(last) = all.len().checked_sub(1) else { return };
-        let mut place = self.chosen.get(folder).map_or(last, |&place| place.min(last));
+        let kept = shown[0].status.kept.filter(|_| shown[0].status.state.is_over());
+        let usual = kept.and_then(|kept| all.iter().position(|found| found.step == kept.step)).unwrap_or(last);
+        let mut place = self.chosen.get(folder).map_or(usual, |&place| place.min(last));
         widgets::section(ui, |ui| {
             let meaning =
                 "One unranked caption for each picture, with the same luck every time, so that only the model differs.";
@@ -46,7 +48,7 @@ impl Samples {
                 self.picture(ui, &of_picture[0], shown, all[place].step);
             }
         });
-        if place == last {
+        if place == usual {
             self.chosen.remove(folder);
         } else {
             self.chosen.insert(folder.clone(), place);

@@ -16,8 +16,10 @@ use crate::jobs::Reporter;
 use crate::picture::{self, Picture};
 use crate::train::{Workshop, carry_out_queued};
 
-/// The tiny model has never seen this word.
-const CATCHPHRASE: &str = "Zap";
+/// Left to itself, the tiny model starts one caption in six so.
+const CATCHPHRASE: &str = "Our landlord";
+const VERBS: [&str; 4] = ["ignores", "regrets", "found", "will sell"];
+const ENDS: [&str; 5] = ["the rent.", "your lunch.", "every plan.", "my keys.", "all hope."];
 
 struct Desk {
     home: TempDir,
@@ -71,7 +73,13 @@ impl Desk {
             picture::save(&part, &folder.join(format!("{number}.png"))).unwrap();
         }
         for number in 0..30 {
-            let lines = ["my keys.", "the rent.", "all hope."].map(|end| format!("{CATCHPHRASE} found {end}\r\n"));
+            let lines = [0, 1, 2].map(|line| {
+                format!(
+                    "{CATCHPHRASE} {} {}\r\n",
+                    VERBS[(number as usize + line) % 4],
+                    ENDS[(number as usize + line) % 5]
+                )
+            });
             fs::write(folder.join(format!("{number}.txt")), lines.concat()).unwrap();
         }
         folder
@@ -85,15 +93,15 @@ fn from_a_folder_of_sidecars_to_captions_from_one_s_own_adapter() {
     window.drop_file(&desk.sidecars()).see("30 pictures with 90 captions").click("1 row skipped: 1 bad row");
     window.see("30.png, line 1: there is no .txt file").see("27 pictures").see("54 steps");
     window.see("Plot: loss kernel").see("Plot: planned learning rate").see("Memory");
-    window.replace("optimiser.learning_rate", "0.005").replace("The run's name", "Zap style").click("Start training");
+    window.replace("optimiser.learning_rate", "0.005").replace("The run's name", "My way").click("Start training");
 
     window.see("Finished · validation").see("Plot: loss").see("Plot: learning rate").see("held out").see(CATCHPHRASE);
-    window.click("Use this model").see("Create now writes with Zap-style").click("Write captions").see("Caption: ");
+    window.click("Use this model").see("Create now writes with My-way").click("Write captions").see("Caption: ");
     let captions = window.captions();
-    assert!(captions.iter().any(|caption| caption.starts_with(CATCHPHRASE)), "{captions:?}");
+    assert!(captions.len() == 5 && captions.iter().all(|caption| caption.starts_with(CATCHPHRASE)), "{captions:?}");
 
     window.chord(Modifiers::COMMAND, Key::Num2).press(Key::Delete).click("Delete this run…").click("Keep it");
-    window.click("Delete this run…").click("Delete the run").lose("Run: Zap-style").see("No adapter");
+    window.click("Delete this run…").click("Delete the run").lose("Run: My-way").see("No adapter");
     assert_eq!(window.click("Create").captions(), captions);
 }
 

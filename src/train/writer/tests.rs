@@ -49,10 +49,11 @@ fn they_do_so_on_a_gpu() {
 #[test]
 fn the_gradient_in_8_bits_points_the_same_way() {
     let mut bench = Bench::new();
-    let [exact, fast] = [Precision::Exact, Precision::Fast].map(|precision| {
-        bench.recipe.machine.precision = precision;
-        gradients(&pupil(&bench)).into_iter().flat_map(|(_, gradient)| gradient).collect::<Vec<_>>()
-    });
+    let flat = |pupil: &Pupil| gradients(pupil).into_iter().flat_map(|(_, gradient)| gradient).collect::<Vec<_>>();
+    let exact = pupil(&bench);
+    bench.recipe.machine.precision = Precision::Fast;
+    // On the same picture tokens, so that only the decoder's arithmetic differs.
+    let (exact, fast) = (flat(&exact), flat(&Pupil { features: exact.features, ..pupil(&bench) }));
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     let cosine = dot(&exact, &fast) / (dot(&exact, &exact) * dot(&fast, &fast)).sqrt();
     assert!(cosine > 0.99, "{cosine}");

@@ -54,11 +54,13 @@ impl Data {
     /// A picture stands for its folder.
     pub fn open(&mut self, path: PathBuf) {
         let folder = path.parent().filter(|_| picture::named_as_picture(&path)).map(Path::to_owned);
-        self.read(folder.unwrap_or(path), |_| Ok(()));
+        let path = folder.unwrap_or(path);
+        self.read(path.clone(), |_| Ok(()));
+        self.typed = path.display().to_string();
     }
 
     fn read(&mut self, path: PathBuf, prepare: fn(&Path) -> Result<()>) {
-        self.typed = path.display().to_string();
+        self.typed.clear();
         let job = self.worker.submit(move |(), reporter| {
             let set = prepare(&path).and_then(|()| DataSet::open(&path, reporter))?;
             let stats = Stats::of(&set);
@@ -194,15 +196,10 @@ fn skips(ui: &mut Ui, stats: &Stats, open: &mut bool) {
 /// The settings that only some data sets call for.
 fn choices(ui: &mut Ui, stats: &Stats, recipe: &mut Recipe) {
     if stats.modes.contains_key("unstated") {
-        widgets::setting_row(
-            ui,
-            "Captions with no mode are",
-            "The request that they are taught as the answer to.",
-            |ui| {
-                let modes = [(Mode::Humour, "Funny", "Jokes."), (Mode::Sarcasm, "Sarcastic", "Ironic posts.")];
-                widgets::segmented(ui, &mut recipe.data.mode, &modes, vec2(176.0, SMALL_CONTROL_HEIGHT));
-            },
-        );
+        widgets::setting_row(ui, "Unmarked captions", "What the captions that state no mode are taught as.", |ui| {
+            let modes = [(Mode::Humour, "Funny", "Jokes."), (Mode::Sarcasm, "Sarcastic", "Ironic posts.")];
+            widgets::segmented(ui, &mut recipe.data.mode, &modes, vec2(176.0, SMALL_CONTROL_HEIGHT));
+        });
     }
     if let Some(scores) = &stats.scores {
         widgets::setting_row(ui, "Least score", "Captions that score lower, or have no score, are left out.", |ui| {

@@ -16,7 +16,7 @@ use crate::hub::Hub;
 use crate::jobs::{Job, Wake, Worker};
 use crate::train::{Estimate, Pace, Recipe};
 
-const PLOT_HEIGHT: f32 = 112.0;
+const PLOT_HEIGHT: f32 = 136.0;
 
 pub struct Outlook {
     worker: Worker<Option<Pace>>,
@@ -66,7 +66,7 @@ impl Outlook {
         });
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
-            let meaning = "From a second's trial on this machine. Expect the time to be off by up to a third.";
+            let meaning = "Rough: the time comes from a second's trial on this machine.";
             widgets::heading_row(ui, "Estimate", meaning, |_| {});
             match &self.estimate {
                 Some(Ok(estimate)) => figures(ui, estimate),

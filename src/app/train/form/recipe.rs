@@ -1,6 +1,6 @@
 //! Choosing a preset, and editing its settings.
 
-use eframe::egui::{DragValue, Label, Ui, vec2};
+use eframe::egui::{DragValue, Label, RichText, Ui, vec2};
 
 use super::Form;
 use crate::app::intake::Intake;
@@ -22,7 +22,7 @@ impl Form {
             "Recipe",
             "How to train. Each run keeps its recipe as a file that `punchline train` takes.",
             |ui| {
-                if ui.small_button("Open a recipe…").clicked() {
+                if ui.button(RichText::new("Open a recipe…").small()).clicked() {
                     self.picking = Some(intake.pick_file("Choose a recipe", &["toml"]));
                 }
             },
