@@ -11,7 +11,11 @@ pub struct Reading {
 impl Reading {
     pub const NONE: Self = Self { with_point: f32::NAN, with_comma: f32::NAN };
 
+    /// `None` for text that is neither a number nor one of the ways that tools write a blank.
     pub fn of(text: &str) -> Option<Self> {
+        if ["nan", "na", "n/a", "#n/a", "null", "-"].iter().any(|blank| text.trim().eq_ignore_ascii_case(blank)) {
+            return Some(Self::NONE);
+        }
         let reading = Self { with_point: read(text, '.', ','), with_comma: read(text, ',', '.') };
         (reading.with_point.is_finite() || reading.with_comma.is_finite()).then_some(reading)
     }
@@ -38,8 +42,8 @@ pub struct Convention {
 
 impl Convention {
     pub fn observe(&mut self, text: &str, Reading { with_point, with_comma }: Reading) {
-        self.only_point += usize::from(with_comma.is_nan());
-        self.only_comma += usize::from(with_point.is_nan());
+        self.only_point += usize::from(with_comma.is_nan() && with_point.is_finite());
+        self.only_comma += usize::from(with_point.is_nan() && with_comma.is_finite());
         if (with_point - with_comma).abs() > 0.0 {
             self.doubtful.get_or_insert_with(|| (text.trim().to_owned(), with_point));
         }
@@ -78,8 +82,9 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_no_score() {
-        for text in ["high", "NaN", "inf", "1,2,3", "1e99", ",", ""] {
+    fn a_blank_is_no_score_and_other_text_is_refused() {
+        assert_eq!(["NaN", "N/A"].map(|text| Convention::default().value(Reading::of(text).unwrap())), [None; 2]);
+        for text in ["high", "inf", "1,2,3", "1e99", ",", ""] {
             assert!(Reading::of(text).is_none(), "{text}");
         }
     }

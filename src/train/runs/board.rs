@@ -90,6 +90,8 @@ impl Notes {
                 // Training's clock runs through the validations, so they count towards what is left.
                 if stage == TRAINING || !self.starts.contains_key(TRAINING) {
                     let pace = (*done > first).then(|| start.elapsed().as_secs_f64() / (done - first) as f64);
+                    // The first validation's time would pass for the run's.
+                    let pace = pace.filter(|_| stage == TRAINING || status.steps == 0);
                     status.seconds_left = pace.map(|pace| pace * total.saturating_sub(*done) as f64);
                 }
                 is_news = status.stage.as_ref().is_none_or(|old| old.name != *stage);
