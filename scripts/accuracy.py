@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from desktop import BINARY
+from tables import read_table, write_table
 
 
 def both(device: str, *arguments: str) -> list[list[Any]]:
@@ -27,16 +28,14 @@ def both(device: str, *arguments: str) -> list[list[Any]]:
 
 
 def main(table: Path, split: str, pictures: int, device: str) -> None:
-    rows = [json.loads(line) for line in table.read_text().splitlines()]
+    rows = read_table(table)
     rows = [row for row in rows if row.get("split", split) == split and row.get("mode") != "plain"]
-    for row in rows:
-        row["image"] = str((table.parent / row["image"]).resolve())
     chosen = list(dict.fromkeys(row["image"] for row in rows))[:pictures]
 
-    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as part:
-        part.writelines(json.dumps(row) + "\n" for row in rows if row["image"] in chosen)
-        part.flush()
-        exact, fast = both(device, "score", "--table", part.name)
+    with tempfile.TemporaryDirectory() as folder:
+        part = Path(folder) / "part.jsonl"
+        write_table(part, (row for row in rows if row["image"] in chosen))
+        exact, fast = both(device, "score", "--table", str(part))
     gaps = [
         abs(a - b)
         for one, other in zip(exact, fast, strict=True)
@@ -48,7 +47,8 @@ def main(table: Path, split: str, pictures: int, device: str) -> None:
     correlations = []
     for picture in chosen:
         maps = [
-            lines[0]["map"]["values"] for lines in both(device, "explain", picture, "--caption=A")
+            lines[0]["map"]["values"]
+            for lines in both(device, "explain", str(picture), "--caption=A")
         ]
         correlations.append(statistics.correlation(*maps))
     print("correlation of rollout maps:", " ".join(f"{c:.3f}" for c in sorted(correlations)))

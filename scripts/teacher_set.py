@@ -1,25 +1,23 @@
-"""Makes contact sheets of pictures to caption, and turns the captions written for them into a caption table.
+"""Makes contact sheets of pictures to caption, and a caption table of what is written for them.
 
-    teacher_set.py sheets LIST.csv FOLDER               twelve numbered pictures to a sheet
-    teacher_set.py check BLOCKS.txt...                  lists where blocks break the guide's countable rules
-    teacher_set.py table LIST.csv TABLE.jsonl BLOCKS.txt...     adds the blocks to the table
+    teacher_set.py sheets LIST.csv FOLDER
+    teacher_set.py check BLOCKS.txt...      lists where blocks break the countable rules
+    teacher_set.py table LIST.csv TABLE.jsonl BLOCKS.txt...
 
-LIST.csv has the columns `image` (relative to it) and `split`; a picture's number is its row, from 0.
+LIST.csv has the columns `image` and `split`, and a picture's number is its row, from 0.
 data/teacher/README.md describes a block. Needs pillow.
 """
 
 import argparse
 import csv
-import json
-import os
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from contact_sheets import write_sheets
+from tables import Row, read_table, write_table
 
-COLUMNS, ROWS, CELL = 4, 3, 320
 MODES = {"D": "plain", "H": "humour", "S": "sarcasm"}
 SARCASTIC = re.compile(r"#([a-z0-9]+) (.+)")
 STOCK_OPENING = re.compile(r"(Oh|Nothing says|Love|Just)\b")
@@ -38,7 +36,9 @@ class Block:
 
 def read_list(path: Path) -> list[tuple[Path, str]]:
     with path.open(newline="", encoding="utf-8-sig") as file:
-        return [(path.parent / row["image"], row["split"]) for row in csv.DictReader(file)]
+        return [
+            ((path.parent / row["image"]).resolve(), row["split"]) for row in csv.DictReader(file)
+        ]
 
 
 def read_blocks(path: Path) -> list[Block]:
@@ -59,8 +59,12 @@ def faults(block: Block) -> list[str]:
         return ["needs one D, five H and three S lines, in that order"]
     posts = [match for text in block.of("S") if (match := SARCASTIC.fullmatch(text))]
     found = [f"not ASCII: {text}" for _, text in block.lines if not text.isascii()]
-    found += [f"not 5 to 16 words: {text}" for text in block.of("H") if not 5 <= len(text.split()) <= 16]
-    found += [f"not 6 to 20 words: {post[2]}" for post in posts if not 6 <= len(post[2].split()) <= 20]
+    found += [
+        f"not 5 to 16 words: {text}" for text in block.of("H") if not 5 <= len(text.split()) <= 16
+    ]
+    found += [
+        f"not 6 to 20 words: {post[2]}" for post in posts if not 6 <= len(post[2].split()) <= 20
+    ]
     if len({post[1] for post in posts}) != 3:
         found.append("needs three different lower-case hashtags")
     if sum(text.startswith("When ") for text in block.of("H")) > 1:
@@ -78,44 +82,27 @@ def check(paths: list[Path]) -> list[Block]:
     return blocks
 
 
-def write_sheets(listed: Path, folder: Path) -> None:
-    pictures, each = read_list(listed), COLUMNS * ROWS
-    font = ImageFont.load_default(18)
-    folder.mkdir(parents=True, exist_ok=True)
-    for first in range(0, len(pictures), each):
-        sheet = Image.new("RGB", (COLUMNS * CELL, ROWS * CELL))
-        draw = ImageDraw.Draw(sheet)
-        for place, (path, _) in enumerate(pictures[first : first + each]):
-            left, top = place % COLUMNS * CELL, place // COLUMNS * CELL
-            picture = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-            sheet.paste(ImageOps.pad(picture, (CELL - 4, CELL - 4)), (left + 2, top + 2))
-            draw.rectangle((left, top, left + 50, top + 22), fill="yellow")
-            draw.text((left + 4, top), f"{first + place:04}", fill="black", font=font)
-        sheet.save(folder / f"{first // each:03}.png", compress_level=1)
-
-
 def add_to_table(listed: Path, table: Path, blocks: list[Block]) -> None:
     """A picture that is in the table already gets the block's lines in place of its own."""
-    pictures, rows = read_list(listed), {}
-    for block in blocks:
-        path, split = pictures[block.number]
-        image = Path(os.path.relpath(path, table.parent)).as_posix()
-        rows[image] = [row(image, split, letter, text) for letter, text in block.lines]
-    before = table.read_text(encoding="utf-8").splitlines() if table.exists() else []
-    kept = [line for line in before if json.loads(line)["image"] not in rows]
-    partial = table.with_suffix(".partial")
-    partial.write_text("".join(f"{line}\n" for line in sum(rows.values(), kept)), encoding="utf-8")
-    partial.replace(table)
+    pictures = read_list(listed)
+    replaced = {pictures[block.number][0] for block in blocks}
+    kept = [
+        old for old in (read_table(table) if table.exists() else []) if old["image"] not in replaced
+    ]
+    added = [row(*pictures[block.number], *line) for block in blocks for line in block.lines]
+    write_table(table, kept + added)
 
 
-def row(image: str, split: str, letter: str, text: str) -> str:
+def row(image: Path, split: str, letter: str, text: str) -> Row:
     fields = {"image": image, "split": split, "mode": MODES[letter]}
     post = SARCASTIC.fullmatch(text) if letter == "S" else None
-    return json.dumps(fields | ({"hashtag": post[1], "text": post[2]} if post else {"text": text}))
+    return fields | ({"hashtag": post[1], "text": post[2]} if post else {"text": text})
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     sheets, checking, table = (commands.add_parser(name) for name in ("sheets", "check", "table"))
     for command, target in ((sheets, "folder"), (table, "table")):
@@ -125,7 +112,7 @@ def main() -> None:
         command.add_argument("blocks", type=Path, nargs="+")
     args = parser.parse_args()
     if args.command == "sheets":
-        write_sheets(args.list, args.folder)
+        write_sheets([image for image, _ in read_list(args.list)], args.folder)
     elif args.command == "check":
         print(f"{len(check(args.blocks))} blocks keep to the rules")
     else:

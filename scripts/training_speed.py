@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 from desktop import BINARY, ROOT, measure
+from tables import read_table, write_table
 
 ROWS, PICTURES = 2_900_000, 54_000
 
@@ -47,12 +48,11 @@ def main(table: Path, pytorch: Path, pictures: int, rounds: int, work: Path) -> 
         "validation = { every = 1000, max_pictures = 1, samples = 0 }\n"
     )
     # Validation is not timed, so the peer is given one held-out picture too.
-    rows = [json.loads(line) for line in table.read_text().splitlines()]
+    rows = read_table(table)
     held_out = next(row["image"] for row in rows if row["split"] == "valid")
     rows = [row for row in rows if row["split"] == "train" or row["image"] == held_out]
-    placed = [row | {"image": str(table.resolve().parent / row["image"])} for row in rows]
     part = work / "part.jsonl"
-    part.write_text("".join(json.dumps(row) + "\n" for row in placed))
+    write_table(part, rows)
 
     def peer() -> tuple[float, float]:
         flags = ["--cache", work / "peer-features", "--limit", pictures]
