@@ -20,7 +20,7 @@ use crate::jobs::{Event, Reporter};
 use crate::picture::Picture;
 pub use captioner::{Batch, Candidate, Captioner, Score};
 pub use decoding::TOP_TOKENS;
-pub use vocabulary::{MAX_CAPTION_TOKENS, Vocabulary};
+pub use vocabulary::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
 
 pub const DEFAULT_COUNT: usize = 5;
 pub const MAX_COUNT: usize = 64;

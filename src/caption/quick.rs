@@ -6,7 +6,7 @@ use std::path::Path;
 use super::decoding::Prompt;
 use super::draft::Draft;
 use super::seen::{Recent, Seen};
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Ask, Vocabulary};
 use super::{Batch, Candidate, Captioner, Score};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
@@ -175,19 +175,21 @@ pub fn trunk<B: Backend>(decoder: &Llama<B>, vocabulary: &Vocabulary, picture_to
     [&decoder.embed(&vocabulary.before_picture), picture_tokens, &decoder.embed(&vocabulary.after_picture)].concat()
 }
 
-/// One unranked caption at the usual creativity, finished or not. `number` chooses its random stream.
+/// One unranked answer at the usual creativity, finished or not. `number` chooses its random stream.
 pub fn sample<B: Backend>(
     on: &B,
     decoder: &Llama<B>,
     vocabulary: &Vocabulary,
     trunk: &KvCache<B>,
-    mode: Mode,
+    ask: Ask,
     number: usize,
 ) -> Result<String> {
+    // Only a sarcastic answer has a form to keep to.
+    let mode = if ask == Ask::Sarcasm { Mode::Sarcasm } else { Mode::Humour };
     let temperature = super::temperature(super::DEFAULT_CREATIVITY);
     let batch = Batch { mode, hashtag: None, opening: "", temperature, seed: 0, numbers: number..number + 1 };
     let mut drafts = Draft::for_batch(&batch, vocabulary)?;
-    let prompt = Prompt { on, decoder, cache: trunk.fork(on)?, request: vocabulary.request(mode).to_vec() };
+    let prompt = Prompt { on, decoder, cache: trunk.fork(on)?, request: vocabulary.request(ask).to_vec() };
     prompt.sample(&mut drafts, temperature, vocabulary, &Reporter::silent())?;
     Ok(format!("{}{}", drafts[0].text(vocabulary), if drafts[0].is_finished(vocabulary) { "" } else { "…" }))
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use tokenizers::Tokenizer;
 
 use crate::dataset::Mode;
@@ -14,6 +15,36 @@ pub const MAX_CAPTION_TOKENS: usize = 256;
 const MAX_CAPTION_BYTES: usize = 64 << 10;
 const MAX_FILE_BYTES: u64 = 100_000_000;
 const END: &str = "<end_of_utterance>";
+
+/// What the model is asked to write: a caption in one of the modes, or a description.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ask {
+    Humour,
+    Sarcasm,
+    Plain,
+}
+
+impl Ask {
+    pub const ALL: [Self; 3] = [Self::Humour, Self::Sarcasm, Self::Plain];
+
+    fn wording(self) -> &'static str {
+        match self {
+            Self::Humour => "Write a funny caption.",
+            Self::Sarcasm => "Write a sarcastic post.",
+            Self::Plain => "Describe the picture in one sentence.",
+        }
+    }
+}
+
+impl From<Mode> for Ask {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Humour => Self::Humour,
+            Mode::Sarcasm => Self::Sarcasm,
+        }
+    }
+}
 
 /// A caption's tokens, and then the end token.
 pub struct Answer {
@@ -28,8 +59,8 @@ pub struct Vocabulary {
     pub end: u32,
     pub before_picture: Vec<u32>,
     pub after_picture: Vec<u32>,
-    humour: Vec<u32>,
-    sarcasm: Vec<u32>,
+    /// In the order of [`Ask::ALL`].
+    requests: Vec<Vec<u32>>,
 }
 
 impl Vocabulary {
@@ -47,22 +78,19 @@ impl Vocabulary {
         let prompt = |text: &str| Ok::<_, Error>(tokenizer.encode(text, false).map_err(damaged)?.get_ids().to_vec());
         let before_picture = prompt("<|im_start|>User:<fake_token_around_image><global-img>")?;
         let after_picture = prompt("<fake_token_around_image>")?;
-        let humour = prompt(&format!("Write a funny caption.{END}\nAssistant:"))?;
-        let sarcasm = prompt(&format!("Write a sarcastic post.{END}\nAssistant:"))?;
+        let request = |ask: &Ask| prompt(&format!("{}{END}\nAssistant:", ask.wording()));
+        let requests = Ask::ALL.iter().map(request).collect::<Result<_>>()?;
 
         // All further text is the user's or the model's, and stays text even if it spells `<image>`.
         tokenizer.set_encode_special_tokens(true);
         let special = tokenizer.get_added_tokens_decoder().into_iter().filter(|(_, token)| token.special);
         let special = special.map(|(id, _)| id).collect();
-        Ok(Self { tokenizer, special, end, before_picture, after_picture, humour, sarcasm })
+        Ok(Self { tokenizer, special, end, before_picture, after_picture, requests })
     }
 
     /// The rest of the prompt, up to where the answer starts.
-    pub fn request(&self, mode: Mode) -> &[u32] {
-        match mode {
-            Mode::Humour => &self.humour,
-            Mode::Sarcasm => &self.sarcasm,
-        }
+    pub fn request(&self, ask: impl Into<Ask>) -> &[u32] {
+        &self.requests[ask.into() as usize]
     }
 
     pub fn answer(&self, caption: &str) -> Result<Answer> {

@@ -29,8 +29,6 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 2] = [Self::Humour, Self::Sarcasm];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Humour => "humour",

@@ -38,6 +38,7 @@ pub fn carry_out_queued(run: &Run, workshop: &Workshop, reporter: &Reporter) -> 
 /// Trains until the run finishes, fails or is asked to stop, and records which. It is an error only
 /// if even that cannot be recorded.
 pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Result<Status> {
+    keep_freed_memory();
     let board = Board::new(claim)?;
     let reporter = &board.watch(reporter);
     let outcome = board.run().recipe().and_then(|recipe| {
@@ -48,4 +49,17 @@ pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Resu
         })
     });
     board.conclude(outcome)
+}
+
+/// Each picture's graph is hundreds of megabytes. glibc would hand them back to the system, and a
+/// quarter of the next picture's time would go in page faults. A run has its process to itself.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: mallopt only sets the allocator's parameters, under its lock.
+    unsafe {
+        // A thread's heaps are of 64 MiB, and an empty one is kept only if the padding is larger.
+        libc::mallopt(libc::M_TOP_PAD, 128 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
+    }
 }

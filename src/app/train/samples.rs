@@ -10,6 +10,7 @@ use super::watch::View;
 use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::widgets;
+use crate::caption::Ask;
 use crate::jobs::Wake;
 use crate::train::runs::{Sample, Validated};
 
@@ -44,8 +45,8 @@ impl Samples {
                 }
                 ui.label(widgets::hint(ui, format!("At step {}", all[place].step)));
             });
-            for of_picture in all[place].samples.chunk_by(|a, b| a.image == b.image) {
-                self.picture(ui, &of_picture[0], shown, all[place].step);
+            for samples in all[place].samples.chunk_by(|a, b| a.image == b.image) {
+                self.picture(ui, &samples[0], shown, all[place].step);
             }
         });
         if place == usual {
@@ -65,12 +66,15 @@ impl Samples {
                 let role = if sample.held_out { "held out" } else { "trained on" };
                 ui.label(widgets::hint(ui, format!("{} · {role}", crate::files::name(&sample.image))));
                 for (place, view) in shown.iter().enumerate() {
-                    for text in texts(&view.curves.samples, step, &sample.image) {
+                    for Sample { mode, text, .. } in of_picture(&view.curves.samples, step, &sample.image) {
                         ui.horizontal_top(|ui| {
                             if shown.len() > 1 {
                                 widgets::dot(ui, plots::colour(ui, place)).on_hover_text(view.run.name());
                             }
-                            let text = RichText::new(text).size(theme::CAPTION_TEXT).color(palette(ui).text);
+                            let text = match mode {
+                                Ask::Plain => widgets::hint(ui, format!("Description: {text}")),
+                                _ => RichText::new(text).size(theme::CAPTION_TEXT).color(palette(ui).text),
+                            };
                             ui.add(Label::new(text).wrap().selectable(true));
                         });
                     }
@@ -81,7 +85,7 @@ impl Samples {
 }
 
 /// What a run wrote for `image` at its last validation up to `step`.
-fn texts<'a>(all: &'a [Validated], step: usize, image: &'a Path) -> impl Iterator<Item = &'a str> {
+fn of_picture<'a>(all: &'a [Validated], step: usize, image: &'a Path) -> impl Iterator<Item = &'a Sample> {
     let samples = all.iter().rfind(|found| found.step <= step).into_iter().flat_map(|found| &found.samples);
-    samples.filter(move |sample| sample.image == image).map(|sample| sample.text.as_str())
+    samples.filter(move |sample| sample.image == image)
 }

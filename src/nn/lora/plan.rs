@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use candle_core::Var;
+use candle_core::{DType, Var};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
@@ -66,7 +66,7 @@ impl Plan {
     }
 
     /// Writes the two files that PEFT reads.
-    pub fn save(&self, matrices: &[(String, Var)], base_model: &str, folder: &Path) -> Result<()> {
+    pub fn save(&self, matrices: &[(String, Var)], stored_as: DType, base_model: &str, folder: &Path) -> Result<()> {
         let numbers: Vec<String> = self.layers.clone().map(|number| number.to_string()).collect();
         let config = json!({
             "peft_type": "LORA",
@@ -79,7 +79,8 @@ impl Plan {
             "target_modules": format!(r".*text_model\.layers\.({})\..*_proj", numbers.join("|")),
         });
         let path = folder.join(WEIGHTS_FILE);
-        let tensors = matrices.iter().map(|(name, matrix)| (name, matrix.as_tensor()));
+        let tensors = matrices.iter().map(|(name, matrix)| Ok((name, matrix.to_dtype(stored_as)?)));
+        let tensors = tensors.collect::<Result<Vec<_>>>()?;
         let bytes = safetensors::serialize(tensors, Some([("format".to_owned(), "pt".to_owned())].into()));
         files::write_atomically(&folder.join(CONFIG_FILE), format!("{config:#}\n").as_bytes())?;
         files::write_atomically(&path, &bytes.map_err(|error| Error::file(&path, error))?)

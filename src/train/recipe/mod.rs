@@ -1,4 +1,4 @@
-//! A recipe: everything that decides a run's result, as TOML. `docs/training.md` lists the keys.
+//! A recipe: everything that decides a run's result, as TOML. `docs/recipes.md` lists the keys.
 
 mod parse;
 mod presets;
@@ -44,6 +44,8 @@ pub struct Data {
     pub path: Option<PathBuf>,
     /// For captions that state none.
     pub mode: Mode,
+    /// Whether to teach the plain descriptions too, as a third request.
+    pub descriptions: bool,
     pub valid_fraction: f64,
     pub min_score: Option<f64>,
     /// For both, 0 is no limit.
@@ -53,7 +55,15 @@ pub struct Data {
 
 impl Default for Data {
     fn default() -> Self {
-        Self { path: None, mode: Mode::Humour, valid_fraction: 0.1, min_score: None, max_captions: 0, max_pictures: 0 }
+        Self {
+            path: None,
+            mode: Mode::Humour,
+            descriptions: false,
+            valid_fraction: 0.1,
+            min_score: None,
+            max_captions: 0,
+            max_pictures: 0,
+        }
     }
 }
 
@@ -63,11 +73,13 @@ pub struct Model {
     pub base: String,
     /// "none", "built-in", or an adapter's folder.
     start_from: PathBuf,
+    /// Halves the size of the adapter that is saved. Checkpoints stay in f32.
+    pub save_f16: bool,
 }
 
 impl Default for Model {
     fn default() -> Self {
-        Self { base: quick::DEFAULT_MODEL.to_owned(), start_from: NONE.into() }
+        Self { base: quick::DEFAULT_MODEL.to_owned(), start_from: NONE.into(), save_f16: false }
     }
 }
 

@@ -19,7 +19,7 @@ pub static PRESETS: [Preset; 4] = [
     Preset {
         name: "default",
         label: "Default",
-        meaning: "A new adapter by the built-in one's recipe. Made for hundreds of pictures.",
+        meaning: "A new adapter from the bare model. Made for hundreds of pictures.",
         text: include_str!("../../../recipes/default.toml"),
     },
     Preset {

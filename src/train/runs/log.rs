@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::dataset::Mode;
+use crate::caption::Ask;
 use crate::error::{At, Error, Result};
 
 const FILE: &str = "log.jsonl";
@@ -44,7 +44,7 @@ pub struct Validated {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub image: PathBuf,
-    pub mode: Mode,
+    pub mode: Ask,
     pub text: String,
     /// Whether the picture is one that the model does not train on.
     pub held_out: bool,

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::selection::{Chosen, select};
-use crate::caption::{MAX_CAPTION_TOKENS, Vocabulary};
-use crate::dataset::{Counts, DataSet, Mode, Origin, Split, nothing_usable};
+use crate::caption::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
+use crate::dataset::{Counts, DataSet, Origin, Split, nothing_usable};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::{Event, Reporter};
@@ -26,7 +26,7 @@ const SKIPS_SHOWN: usize = 5;
 pub struct Example {
     pub image: PathBuf,
     pub id: PictureId,
-    pub captions: Vec<(Mode, String)>,
+    pub captions: Vec<(Ask, String)>,
     /// Of each caption, until the examples are frozen.
     #[serde(skip)]
     origins: Vec<Origin>,
@@ -86,7 +86,7 @@ impl Source {
             match named.and_then(|_| PictureId::of_file(&entry.path)) {
                 Ok(_) if captions.is_empty() => {}
                 Ok(id) => {
-                    let captions = captions.iter().map(|(mode, caption)| (*mode, caption.answer.to_string())).collect();
+                    let captions = captions.iter().map(|(ask, caption)| (*ask, caption.answer.to_string())).collect();
                     let list = if split == Split::Train { &mut examples.train } else { &mut examples.valid };
                     list.push(Example { image: entry.path.clone(), id, captions, origins });
                 }

@@ -10,15 +10,14 @@ mod tests;
 
 use std::path::Path;
 
-use candle_core::{Tensor, Var};
+use candle_core::{DType, Tensor, Var};
 
 use super::loss::{Loss, Tally};
 use super::runs::{Run, Sample};
 use super::trainer::Learner;
 use super::{Recipe, Workshop};
-use crate::caption::Vocabulary;
 use crate::caption::quick::{self, Parts};
-use crate::dataset::Mode;
+use crate::caption::{Ask, Vocabulary};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Reporter};
@@ -90,7 +89,7 @@ impl Pupil {
 
     fn exchanges(&self, example: &Example) -> Result<Vec<Exchange<'_>>> {
         let encode =
-            |(mode, text): &(Mode, String)| Ok((self.vocabulary.request(*mode), self.vocabulary.answer(text)?.tokens));
+            |(ask, text): &(Ask, String)| Ok((self.vocabulary.request(*ask), self.vocabulary.answer(text)?.tokens));
         example.captions.iter().map(encode).collect()
     }
 
@@ -133,22 +132,23 @@ impl Learner for Pupil {
 
     fn samples(&self, reporter: &Reporter) -> Result<Vec<Sample>> {
         let Examples { train, valid } = &self.examples;
-        let is_taught = |mode: &Mode| train.iter().flat_map(|example| &example.captions).any(|(used, _)| used == mode);
-        let (modes, count): (Vec<_>, _) =
-            (Mode::ALL.into_iter().filter(is_taught).collect(), self.recipe.validation.samples as usize);
+        let is_taught = |ask: &Ask| train.iter().flat_map(|example| &example.captions).any(|(used, _)| used == ask);
+        let (asks, count): (Vec<_>, _) =
+            (Ask::ALL.into_iter().filter(is_taught).collect(), self.recipe.validation.samples as usize);
         let (mut each_picture, mut samples) = (reporter.counter("Writing samples", count), Vec::new());
         for (place, example) in valid.iter().chain(train).take(count).enumerate() {
             each_picture()?;
             let trunk = self.decoder.start(&self.on, &self.trunk(example)?)?;
-            for &mode in &modes {
-                let text = quick::sample(&self.on, &self.decoder, &self.vocabulary, &trunk, mode, place)?;
-                samples.push(Sample { image: example.image.clone(), mode, text, held_out: place < valid.len() });
+            for &ask in &asks {
+                let text = quick::sample(&self.on, &self.decoder, &self.vocabulary, &trunk, ask, place)?;
+                samples.push(Sample { image: example.image.clone(), mode: ask, text, held_out: place < valid.len() });
             }
         }
         Ok(samples)
     }
 
     fn export(&self, folder: &Path) -> Result<()> {
-        tuning(&self.on)?.plan().save(&self.weights(), &self.recipe.model.base, folder)
+        let stored_as = if self.recipe.model.save_f16 { DType::F16 } else { DType::F32 };
+        tuning(&self.on)?.plan().save(&self.weights(), stored_as, &self.recipe.model.base, folder)
     }
 }

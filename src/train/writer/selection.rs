@@ -2,27 +2,28 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::dataset::{Caption, DataSet, Entry, Kind, Mode, Split};
+use crate::caption::Ask;
+use crate::dataset::{Caption, DataSet, Entry, Kind, Split};
 use crate::train::Recipe;
 
 pub struct Chosen<'a> {
     pub entry: &'a Entry,
     pub split: Split,
-    pub captions: Vec<(Mode, &'a Caption)>,
+    pub captions: Vec<(Ask, &'a Caption)>,
 }
 
-/// The pictures to train and validate on. Plain descriptions and the test split are never used.
+/// The pictures to train and validate on. The test split is never used.
 pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
     let limit = |most: u32| if most == 0 { usize::MAX } else { most as usize };
     let choose = |entry: &'a Entry| {
-        let mode = |caption: &Caption| match caption.kind {
-            Kind::Of(mode) => Some(mode),
-            Kind::Unstated => Some(recipe.data.mode),
+        let ask = |caption: &Caption| match caption.kind {
+            Kind::Of(mode) => Some(mode.into()),
+            Kind::Unstated => Some(recipe.data.mode.into()),
             Kind::Plain => None,
         };
         let good_enough = |caption: &&Caption| set.score(caption) >= recipe.data.min_score.map(|least| least as f32);
         let mut captions: Vec<_> =
-            entry.captions.iter().filter(good_enough).filter_map(|caption| Some((mode(caption)?, caption))).collect();
+            entry.captions.iter().filter(good_enough).filter_map(|caption| Some((ask(caption)?, caption))).collect();
         if captions.len() > limit(recipe.data.max_captions) {
             let score = |caption| set.score(caption).unwrap_or(f32::NEG_INFINITY);
             captions.sort_by(|(_, a), (_, b)| score(b).total_cmp(&score(a)));
@@ -38,6 +39,12 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
 
     let (mut train, mut valid) = (0..limit(recipe.data.max_pictures), 0..limit(recipe.validation.max_pictures));
     chosen.retain(|picture| if picture.split == Split::Train { &mut train } else { &mut valid }.next().is_some());
+
+    // Descriptions are far easier to predict than jokes. Left out of validation, they leave runs comparable.
+    for picture in chosen.iter_mut().filter(|picture| recipe.data.descriptions && picture.split == Split::Train) {
+        let plain = picture.entry.captions.iter().filter(|caption| caption.kind == Kind::Plain);
+        picture.captions.extend(plain.map(|caption| (Ask::Plain, caption)));
+    }
     chosen
 }
 

@@ -2,7 +2,7 @@ use std::fs;
 use std::sync::Arc;
 
 use super::*;
-use crate::dataset::{DataSet, Split};
+use crate::dataset::{DataSet, Mode, Split};
 use crate::device::Precision;
 use crate::engine::AdapterChoice;
 use crate::jobs::Worker;
@@ -129,21 +129,54 @@ fn the_recipe_chooses_captions_and_holds_out_whole_pictures() {
         let chosen = selection::select(&set, recipe);
         let valid =
             chosen.iter().filter(|one| one.split == Split::Valid).map(|one| crate::files::name(&one.entry.path));
-        let captions = chosen[0].captions.iter().map(|(mode, caption)| format!("{} {}", mode.name(), caption.answer));
+        let captions = chosen[0].captions.iter().map(|(ask, caption)| format!("{ask:?} {}", caption.answer));
         (chosen.len(), valid.collect::<Vec<_>>().join(" "), captions.collect::<Vec<_>>().join(", "))
     };
     bench.recipe.data.valid_fraction = 0.1;
-    assert_eq!(select(&bench.recipe), (30, "0.png 6.png 8.png".into(), "humour low, humour top, sarcasm mid".into()));
+    assert_eq!(select(&bench.recipe), (30, "0.png 6.png 8.png".into(), "Humour low, Humour top, Sarcasm mid".into()));
     (bench.recipe.seed, bench.recipe.data.max_captions, bench.recipe.data.max_pictures) = (5, 2, 4);
-    assert_eq!(select(&bench.recipe), (7, "0.png 6.png 8.png".into(), "humour top, sarcasm mid".into()));
+    assert_eq!(select(&bench.recipe), (7, "0.png 6.png 8.png".into(), "Humour top, Sarcasm mid".into()));
     (bench.recipe.data.min_score, bench.recipe.data.mode) = (Some(5.5), Mode::Sarcasm);
-    assert_eq!(select(&bench.recipe).2, "sarcasm top");
+    assert_eq!(select(&bench.recipe).2, "Sarcasm top");
 
     let estimate =
         estimate::Pace::measure(&bench.recipe, &bench.workshop.hub).unwrap().estimate(&bench.recipe, &set).unwrap();
     assert_eq!((estimate.train.captions, estimate.valid.pictures, estimate.steps), (4, 3, 8));
     bench.recipe.data.min_score = Some(10.0);
     assert!(examples::check_selection(&set, &selection::select(&set, &bench.recipe)).is_err());
+}
+
+#[test]
+fn descriptions_are_taught_under_their_own_request_and_never_validated_on() {
+    let mut bench = Bench::on_samples();
+    let data = bench.home.path().join("data");
+    let table = "image,text,mode,split\ncat.jpg,A,humour,valid\ncat.jpg,B,plain,valid\n\
+                 rocket.jpg,C,humour,train\nrocket.jpg,D,plain,train\ncoffee.jpg,E,plain,train";
+    fs::remove_file(data.join("captions.jsonl")).and_then(|()| fs::write(data.join("captions.csv"), table)).unwrap();
+    let lessons = |list: &[Example]| list.iter().flat_map(|example| example.captions.clone()).collect::<Vec<_>>();
+    assert_eq!(lessons(&pupil(&bench).examples.train), [(Ask::Humour, "C".into())]);
+
+    bench.recipe.data.descriptions = true;
+    let pupil = pupil(&bench);
+    assert_eq!(lessons(&pupil.examples.train), [(Ask::Humour, "C".into()), (Ask::Plain, "D".into())]);
+    assert_eq!(lessons(&pupil.examples.valid), [(Ask::Humour, "A".into())]);
+    let request = pupil.vocabulary.text(pupil.exchanges(&pupil.examples.train[0]).unwrap()[1].0);
+    assert_eq!(request, "Describe the picture in one sentence.<end_of_utterance>\nAssistant:");
+    let sampled: Vec<_> = pupil.samples(&Reporter::silent()).unwrap().iter().map(|sample| sample.mode).collect();
+    assert_eq!(sampled, [Ask::Humour, Ask::Plain]);
+}
+
+#[test]
+fn an_adapter_saved_in_f16_is_the_same_but_for_rounding() {
+    let mut bench = Bench::new();
+    let loss = |bench: &Bench| pupil(bench).study(0, &mut |_| Ok(())).unwrap().loss;
+    let (before, folder) = (loss(&bench), bench.home.path().to_owned());
+    bench.recipe.model.save_f16 = true;
+    pupil(&bench).export(&folder).unwrap();
+    let saved = tensors(&folder.join("adapter_model.safetensors"));
+    assert!(saved.values().all(|tensor| tensor.dtype() == DType::F16));
+    bench.recipe.model.set_start(AdapterChoice::Folder(folder));
+    assert!((loss(&bench) / before - 1.0).abs() < 1e-3);
 }
 
 #[test]

@@ -161,9 +161,8 @@ fn summary(ui: &mut Ui, stats: &Stats) {
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = HALF;
         ui.label(widgets::bold(stats.usable.to_string(), theme::BODY_TEXT));
-        let unused =
-            stats.modes.get("plain").map(|plain| format!(" · {} not used", files::count(*plain, "plain description")));
-        ui.add(Label::new(widgets::hint(ui, format!("{}{}", stats.format.label(), unused.unwrap_or_default()))).wrap());
+        let plain = stats.modes.get("plain").map(|plain| format!(" · {}", files::count(*plain, "plain description")));
+        ui.add(Label::new(widgets::hint(ui, format!("{}{}", stats.format.label(), plain.unwrap_or_default()))).wrap());
         for note in &stats.notes {
             ui.add(Label::new(widgets::hint(ui, format!("Note: {note}."))).wrap());
         }
@@ -199,6 +198,12 @@ fn choices(ui: &mut Ui, stats: &Stats, recipe: &mut Recipe) {
         widgets::setting_row(ui, "Unmarked captions", "What the captions that state no mode are taught as.", |ui| {
             let modes = [(Mode::Humour, "Funny", "Jokes."), (Mode::Sarcasm, "Sarcastic", "Ironic posts.")];
             widgets::segmented(ui, &mut recipe.data.mode, &modes, vec2(176.0, SMALL_CONTROL_HEIGHT));
+        });
+    }
+    if stats.modes.contains_key("plain") {
+        widgets::setting_row(ui, "Plain descriptions", "Whether the model also learns to describe a picture.", |ui| {
+            let uses = [(false, "Leave out", "Captions only."), (true, "Teach", "As a request of their own.")];
+            widgets::segmented(ui, &mut recipe.data.descriptions, &uses, vec2(176.0, SMALL_CONTROL_HEIGHT));
         });
     }
     if let Some(scores) = &stats.scores {

@@ -75,9 +75,9 @@ impl Form {
         if self.preset == Some(self.name.as_str()) || self.name.trim().is_empty() {
             preset.name.clone_into(&mut self.name);
         }
-        let mode = self.recipe.data.mode;
+        let about_the_data = (self.recipe.data.mode, self.recipe.data.descriptions);
         (self.recipe, self.preset, self.followed) = (preset.recipe(), Some(preset.name), None);
-        self.recipe.data.mode = mode;
+        (self.recipe.data.mode, self.recipe.data.descriptions) = about_the_data;
     }
 
     /// The name and recipe to start, once there is nothing against it.
