@@ -98,7 +98,7 @@ impl Device {
     pub fn open_to_train(self, precision: Precision, plan: Plan) -> Result<Candle> {
         let device = self.for_candle()?;
         let kernels = (device.is_cpu() && precision == Precision::Fast).then(Kernels::best);
-        Ok(Candle { device, tuning: Some(Tuning::new(plan, kernels)) })
+        Ok(Candle { tuning: Some(Tuning::new(plan, kernels)), ..Candle::new(device) })
     }
 
     fn for_candle(self) -> Result<candle_core::Device> {

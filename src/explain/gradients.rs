@@ -68,3 +68,31 @@ pub fn trace(
     let finite = result.logprobs.iter().chain(&result.saliency).all(|value| value.is_finite());
     if finite { Ok(result) } else { Err(Error::not_numbers()) }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::caption::quick::Parts;
+    use crate::nn::smolvlm;
+    use crate::nn::tests::{error, noise};
+
+    /// The parity tests hold the CPU's kernels to PyTorch, and this holds the GPUs' path to those.
+    #[test]
+    fn plain_arithmetic_gives_the_same_gradients_as_the_fused_kernels() {
+        let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny/model");
+        let parts = Parts::open(&model, None).unwrap();
+        let cpu = || Candle::new(candle_core::Device::Cpu);
+        let [fused, plain] = [cpu(), Candle { fused: None, ..cpu() }].map(|on| {
+            let decoder = smolvlm::load_decoder(&on, &parts.checkpoint, &parts.config, || Ok(())).unwrap();
+            let cache = decoder.start(&on, &noise(6 * decoder.width(), 0)).unwrap();
+            let question = Question { lead: 9, answer: &[40, 41, 42, 43], explained: 0..4, picture: 1..5 };
+            let found = trace(&on, &decoder, cache, &question, &Reporter::silent()).unwrap();
+            [found.logprobs, found.saliency, found.gradcam.values]
+        });
+        for (fused, plain) in fused.iter().zip(&plain) {
+            assert!(error(plain, fused) < 1e-4, "{plain:?} {fused:?}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! What only training needs: a masked softmax, and the gradients of the operations on rows.
+//! What only gradients need: a masked softmax, and the gradients of the operations on rows.
 
 use rayon::prelude::*;
 

@@ -41,7 +41,9 @@ impl Desk {
         let flags =
             |_| ModelChoice { model, adapter: AdapterChoice::None, device: Device::Cpu, ..ModelChoice::default() };
         let workshop = Workshop { hub: Hub::from_environment(), features: self.home.path().join("features") };
-        let launch = Launch::new(self.home.path(), Arc::new(workshop.hub.clone()), vec![sample("cat")], flags).unwrap();
+        let mut launch =
+            Launch::new(self.home.path(), Arc::new(workshop.hub.clone()), vec![sample("cat")], flags).unwrap();
+        launch.settings.seed = Some(0);
         let hold = Arc::clone(&self.hold);
         let starter = move |runs: &Runs| {
             let (runs, workshop, hold) = (runs.clone(), workshop.clone(), Arc::clone(&hold));

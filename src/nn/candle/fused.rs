@@ -1,4 +1,4 @@
-//! Operations on rows for training on the CPU. Each is one pass of our kernels each way, where
+//! Operations on rows, with gradients, on the CPU. Each is one pass of our kernels each way, where
 //! candle's arithmetic would make and keep up to ten tensors.
 
 use candle_core::{D, Device, Result, Shape, Tensor};

@@ -1,7 +1,8 @@
 //! The back end on candle, in f32: the CPU, CUDA and Metal, and the one that gives gradients.
 //!
 //! candle's fused softmax, norms and rotation cut gradients without a word. So each operation here
-//! takes the fused kernel only when nothing is being tracked, and plain arithmetic otherwise.
+//! takes the fused kernel only when nothing is being tracked, and otherwise ours on the CPU
+//! and plain arithmetic on a GPU.
 
 mod attention;
 mod frozen;
@@ -28,16 +29,18 @@ pub struct Candle {
     pub device: Device,
     /// With one, layers load with LoRA matrices to train.
     pub tuning: Option<Tuning>,
+    /// On the CPU, our kernels for the operations on rows.
+    pub fused: Option<Kernels>,
 }
 
 impl Candle {
     pub fn new(device: Device) -> Self {
-        Self { device, tuning: None }
+        Self { fused: device.is_cpu().then(Kernels::best), device, tuning: None }
     }
 
-    /// The kernels that take over the operations on rows.
-    fn row_kernels(&self) -> Option<Kernels> {
-        (self.tuning.is_some() && self.device.is_cpu()).then(Kernels::best)
+    /// They take over in training, and wherever a gradient is tracked, since they keep far less for it.
+    fn row_kernels(&self, x: &Tensor) -> Option<Kernels> {
+        self.fused.filter(|_| self.tuning.is_some() || x.track_op())
     }
 }
 
@@ -111,7 +114,7 @@ impl Backend for Candle {
     }
 
     fn rms_norm(&self, x: &Tensor, gain: &Tensor, epsilon: f32) -> Result<Tensor> {
-        if let Some(kernels) = self.row_kernels().filter(|_| !gain.track_op()) {
+        if let Some(kernels) = self.row_kernels(x).filter(|_| !gain.track_op()) {
             return Ok(fused::rms_norm(kernels, x, gain, epsilon)?);
         }
         let norm = if x.track_op() { ops::rms_norm_slow } else { ops::rms_norm };
@@ -123,7 +126,7 @@ impl Backend for Candle {
     }
 
     fn swiglu(&self, x: &Tensor) -> Result<Tensor> {
-        if let Some(kernels) = self.row_kernels() {
+        if let Some(kernels) = self.row_kernels(x) {
             return Ok(fused::swiglu(kernels, x)?);
         }
         let half = x.dim(1)? / 2;
@@ -143,7 +146,7 @@ impl Backend for Candle {
     }
 
     fn tree_attention(&self, qkv: &Tensor, heads: Heads, pass: &Pass, memory: &mut Self::Memory) -> Result<Tensor> {
-        Ok(attention::over_tree(qkv, heads, pass, memory, self.row_kernels())?)
+        Ok(attention::over_tree(qkv, heads, pass, memory, self.row_kernels(qkv))?)
     }
 
     fn fork(&self, memory: &Self::Memory) -> Result<Self::Memory> {
