@@ -1,6 +1,6 @@
 """Compares adapters by blind ratings of their best captions, from 0 to 3.
 
-    ratings.py write PICTURES.jsonl SPLIT RATED.jsonl NAME=ADAPTER...
+    ratings.py write PICTURES.jsonl SPLIT RATED.jsonl NAME=ADAPTER... [--first PICTURES]
     ratings.py sheets RATED.jsonl FOLDER        contact sheets, each with its shuffled captions
     ratings.py merge RATED.jsonl ANSWERS.txt...     lines of a caption's code and its rating
     ratings.py report RATED.jsonl
@@ -37,8 +37,8 @@ def code(row: Row) -> str:
     return hashlib.sha256(f"{row['image'].name} {wording(row)}".encode()).hexdigest()[:7]
 
 
-def write(table: Path, split: str, rated: Path, systems: list[str]) -> None:
-    pictures = pictures_of([row for row in read_table(table) if row["split"] == split])
+def write(table: Path, split: str, rated: Path, systems: list[str], first: int | None) -> None:
+    pictures = pictures_of([row for row in read_table(table) if row["split"] == split])[:first]
     rows = read_table(rated) if rated.exists() else []
     for name, adapter in (system.split("=", 1) for system in systems):
         for mode in MODES:
@@ -128,6 +128,7 @@ if __name__ == "__main__":
         command.add_argument("rated", type=Path)
         command.set_defaults(work=work)
     each[write].add_argument("systems", nargs="+")
+    each[write].add_argument("--first", type=int)
     each[sheets].add_argument("folder", type=Path)
     each[merge].add_argument("answers", type=Path, nargs="+")
     arguments = vars(parser.parse_args())
