@@ -18,7 +18,8 @@ use crate::train::{Workshop, carry_out_queued};
 
 /// Left to itself, the tiny model starts one caption in six so.
 const CATCHPHRASE: &str = "Our landlord";
-const VERBS: [&str; 4] = ["ignores", "regrets", "found", "will sell"];
+/// Of two words, or else lines that end alike would be dropped as near-duplicates.
+const VERBS: [&str; 3] = ["has eaten", "will sell", "is hiding"];
 const ENDS: [&str; 5] = ["the rent.", "your lunch.", "every plan.", "my keys.", "all hope."];
 
 struct Desk {
@@ -43,7 +44,8 @@ impl Desk {
         let workshop = Workshop { hub: Hub::from_environment(), features: self.home.path().join("features") };
         let mut launch =
             Launch::new(self.home.path(), Arc::new(workshop.hub.clone()), vec![sample("cat")], flags).unwrap();
-        launch.settings.seed = Some(0);
+        // The tiny model cannot quite unlearn its other openings, and at the usual creativity some are drawn.
+        (launch.settings.seed, launch.settings.creativity) = (Some(0), 0.0);
         let hold = Arc::clone(&self.hold);
         let starter = move |runs: &Runs| {
             let (runs, workshop, hold) = (runs.clone(), workshop.clone(), Arc::clone(&hold));
@@ -78,7 +80,7 @@ impl Desk {
             let lines = [0, 1, 2].map(|line| {
                 format!(
                     "{CATCHPHRASE} {} {}\r\n",
-                    VERBS[(number as usize + line) % 4],
+                    VERBS[(number as usize + line) % 3],
                     ENDS[(number as usize + line) % 5]
                 )
             });

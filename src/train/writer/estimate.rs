@@ -147,7 +147,7 @@ impl Pace {
         let adapter = 4.0 * tuned * f64::from(recipe.lora.rank) * (7.0 * width + qkv + mixed + 3.0 * inner);
         let most_targets = of(Split::Train).map(targets).fold(0.0, f64::max).min(MAX_TARGETS as f64);
         let nodes = trunk + most_targets;
-        // How many tensors of each size the graph keeps, as counted from the peak memory of real runs.
+        // About how many tensors of each size the graph keeps. It errs high where the row operations are fused.
         let per_node = tuned * (24.0 * width + 5.0 * inner + 6.0 * heads.queries as f64 * nodes);
         let graph = 4.0 * (nodes * per_node + 5.0 * most_targets * text.vocab_size as f64);
         let pictures = (train.pictures + valid.pictures) as f64;
