@@ -1,6 +1,6 @@
 """How far `--precision fast` is from `exact`, on the first pictures of a caption table.
 
-usage: accuracy.py TABLE.jsonl [--split valid] [--pictures 20] [--device cpu]
+usage: accuracy.py TABLE.jsonl [--split valid] [--pictures 20] [--device cpu] [--adapter DIR]
 """
 
 import argparse
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from desktop import BINARY
+from desktop import BINARY, ROOT
 from tables import read_table, write_table
 
 
@@ -27,7 +27,7 @@ def both(device: str, *arguments: str) -> list[list[Any]]:
     return results
 
 
-def main(table: Path, split: str, pictures: int, device: str) -> None:
+def main(table: Path, split: str, pictures: int, device: str, adapter: Path) -> None:
     rows = read_table(table)
     rows = [row for row in rows if row.get("split", split) == split and row.get("mode") != "plain"]
     chosen = list(dict.fromkeys(row["image"] for row in rows))[:pictures]
@@ -35,7 +35,7 @@ def main(table: Path, split: str, pictures: int, device: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         part = Path(folder) / "part.jsonl"
         write_table(part, (row for row in rows if row["image"] in chosen))
-        exact, fast = both(device, "score", "--table", str(part))
+        exact, fast = both(device, "score", "--table", str(part), f"--adapter={adapter}")
     gaps = [
         abs(a - b)
         for one, other in zip(exact, fast, strict=True)
@@ -61,4 +61,5 @@ if __name__ == "__main__":
     parser.add_argument("--split", default="valid")
     parser.add_argument("--pictures", type=int, default=20)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--adapter", type=Path, default=ROOT / "models/quick")
     main(**vars(parser.parse_args()))
