@@ -87,7 +87,7 @@ def interval(by_picture: list[float]) -> str:
     draw, count = random.Random(0), len(by_picture)
     means = [statistics.fmean(draw.choices(by_picture, k=count)) for _ in range(RESAMPLES)]
     low, *_, high = statistics.quantiles(means, n=40)
-    return f"{100 * statistics.fmean(by_picture):.0f} ({100 * low:.0f} to {100 * high:.0f})"
+    return f"{100 * statistics.fmean(by_picture):z.0f} ({100 * low:z.0f} to {100 * high:z.0f})"
 
 
 def shares(ratings: list[int]) -> list[float]:

@@ -49,7 +49,8 @@ def train(screen: str, home: Path, sidecars: Path) -> None:
         studio.capture(OUT / "train-new.png")
 
         studio.click(*PATH_FIELD)
-        studio.type(f"{sidecars.resolve()}\n")
+        studio.type(str(sidecars.resolve()))
+        studio.press("Return")
         studio.settle()
         studio.press("ctrl+Return")
         studio.point_at(*ASIDE)

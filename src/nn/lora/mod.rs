@@ -66,8 +66,8 @@ pub struct Adapter {
 impl Adapter {
     /// The adapter that ships inside the program.
     pub fn built_in() -> Result<Self> {
-        let weights = include_bytes!("../../../models/quick/adapter_model.safetensors");
-        Self::new("(built-in)", include_str!("../../../models/quick/adapter_config.json"), Cursor::new(weights))
+        let weights = include_bytes!("../../../models/starter/adapter_model.safetensors");
+        Self::new("(built-in)", include_str!("../../../models/starter/adapter_config.json"), Cursor::new(weights))
     }
 
     pub fn is_in(folder: &Path) -> bool {
