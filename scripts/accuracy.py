@@ -61,5 +61,5 @@ if __name__ == "__main__":
     parser.add_argument("--split", default="valid")
     parser.add_argument("--pictures", type=int, default=20)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--adapter", type=Path, default=ROOT / "models/starter")
+    parser.add_argument("--adapter", type=Path, default=ROOT / "models/quick")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""Start-up times and peak memory of the real binary with the real model, on Linux.
+"""Start-up times and peak memory of the real binary with both real models, on Linux.
 
 usage: footprint.py [--rounds 5]     needs what desktop.py needs
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 from desktop import BINARY, ROOT, Studio, display, measure
 
 PICTURE = ROOT / "assets/samples/raccoon.jpg"
+QUICK = "--writer=quick"
 
 
 def run(*arguments: str) -> tuple[float, float, str]:
@@ -23,9 +24,11 @@ def main(rounds: int, home: Path) -> None:
     os.environ["PUNCHLINE_HOME"] = str(home)
     short, longest = "--caption=Day 3: the bins suspect nothing.", "--caption=cat" + " cat" * 255
     for name, arguments in {
-        "caption, first start": ["caption", "--seed=0"],
-        "caption": ["caption", "--seed=0"],
-        "caption, exact": ["caption", "--seed=0", "--precision=exact"],
+        "caption, first start": ["caption", QUICK],
+        "caption": ["caption", QUICK],
+        "caption, exact": ["caption", QUICK, "--precision=exact"],
+        "larger writer, first start": ["caption", "--writer=best"],
+        "larger writer": ["caption", "--writer=best"],
         "explain": ["explain", short],
         "explain, exact": ["explain", short, "--precision=exact"],
         "explain 256 tokens": ["explain", longest],
@@ -37,7 +40,7 @@ def main(rounds: int, home: Path) -> None:
     ratios = []
     for seed in range(rounds):
         total = json.loads(run("bench")[2])["total_s"]
-        ratios.append(run("caption", f"--seed={seed}")[0] / total)
+        ratios.append(run("caption", QUICK, f"--seed={seed}")[0] / total)
     print("a second start's first captions, over total_s:", *(f"{r:.2f}" for r in ratios))
 
     with display(1400, 900) as screen:

@@ -1,6 +1,8 @@
 """Remake tests/fixtures from PyTorch and Pillow.
 
-usage: make_fixtures.py [pictures] [tiny] [training] [real]     all if none is named
+usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
+
+With no part named, it makes them all.
 """
 
 import hashlib
@@ -8,6 +10,7 @@ import json
 import sys
 from pathlib import Path
 
+import larger_reference
 import numpy as np
 import tiny_model
 import training_reference
@@ -36,6 +39,14 @@ def write_parity(name: str, model: str, adapter: str) -> None:
             row = {"picture": picture, "adapter": used or "none"} | found
             lines.append(json.dumps(row, separators=(",", ":")) + "\n")
     (FIXTURES / f"{name}.jsonl").write_text("".join(lines))
+
+
+def write_writer_parity(name: str, model: str, adapters: list[str]) -> None:
+    rows = []
+    for adapter in adapters:
+        found = larger_reference.cases(model, None if adapter == "none" else ROOT / adapter)
+        rows += [json.dumps({"writer-adapter": adapter} | case) + "\n" for case in found]
+    (FIXTURES / f"{name}.jsonl").write_text("".join(rows))
 
 
 def write_pictures() -> None:
@@ -80,7 +91,13 @@ def main(parts: list[str]) -> None:
         training_reference.write(tiny, samples, FIXTURES / "training")
     if "real" in parts:
         write_parity("real", "HuggingFaceTB/SmolVLM-500M-Instruct", "models/starter")
+    if "tiny-writer" in parts:
+        larger_reference.write_tiny(FIXTURES / "tiny")
+        adapters = ["none", "tests/fixtures/tiny/writer-adapter"]
+        write_writer_parity("tiny-writer", str(FIXTURES / "tiny/writer"), adapters)
+    if "real-writer" in parts:
+        write_writer_parity("real-writer", "HuggingFaceTB/SmolLM2-1.7B-Instruct", ["models/larger"])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["pictures", "tiny", "training", "real"])
+    main(sys.argv[1:] or ["pictures", "tiny", "training", "real", "tiny-writer", "real-writer"])

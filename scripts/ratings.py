@@ -1,35 +1,25 @@
-"""Compares adapters by blind ratings of their best captions, from 0 to 3.
+"""Blind ratings of captions, from 0 to 3.
 
-    ratings.py write PICTURES.jsonl SPLIT RATED.jsonl NAME=ADAPTER... [--first PICTURES]
+    ratings.py add RATED.jsonl SPLIT OUTPUT.jsonl [--name NAME]
     ratings.py sheets RATED.jsonl FOLDER        contact sheets, each with its shuffled captions
     ratings.py merge RATED.jsonl ANSWERS.txt...     lines of a caption's code and its rating
-    ratings.py report RATED.jsonl
 
-`write` adds each adapter's first captions for the split's pictures to RATED.jsonl. Needs pillow.
+OUTPUT.jsonl is what `punchline candidates` or `punchline caption --json` printed, and its paths
+start at the current folder. A caption's system is NAME, or else its source. Needs pillow.
 """
 
 import argparse
 import hashlib
 import json
-import random
-import statistics
 from collections import defaultdict
 from pathlib import Path
 
 from contact_sheets import PER_SHEET, write_sheets
-from desktop import BINARY, measure
-from tables import Row, read_table, write_table
-
-MODES, SEED, SHOWN = ("humour", "sarcasm"), 0, 5
-WORKS, RESAMPLES = 2, 10_000
+from tables import Row, read_table, wording, write_table
 
 
 def pictures_of(rows: list[Row]) -> list[Path]:
     return list(dict.fromkeys(row["image"] for row in rows))
-
-
-def wording(row: Row) -> str:
-    return f"#{row['hashtag']} {row['text']}" if row.get("hashtag") else row["text"]
 
 
 def code(row: Row) -> str:
@@ -37,23 +27,15 @@ def code(row: Row) -> str:
     return hashlib.sha256(f"{row['image'].name} {wording(row)}".encode()).hexdigest()[:7]
 
 
-def write(table: Path, split: str, rated: Path, systems: list[str], first: int | None) -> None:
-    pictures = pictures_of([row for row in read_table(table) if row["split"] == split])[:first]
+def add(rated: Path, split: str, output: Path, name: str | None) -> None:
     rows = read_table(rated) if rated.exists() else []
-    for name, adapter in (system.split("=", 1) for system in systems):
-        for mode in MODES:
-            if any(
-                (row["system"], row["split"], row["mode"]) == (name, split, mode) for row in rows
-            ):
-                continue
-            flags = ["--mode", mode, "--adapter", adapter, "--seed", SEED, "-n", SHOWN, "--json"]
-            for line in measure(BINARY, "caption", *pictures, *flags)[2].splitlines():
-                found = json.loads(line)
-                for place, caption in enumerate(found["captions"], 1):
-                    about = {"image": Path(found["image"]), "split": split, "mode": mode}
-                    words = {key: caption[key] for key in ("hashtag", "text") if caption[key]}
-                    rows.append(about | words | {"system": name, "seed": SEED, "place": place})
-            write_table(rated, rows)
+    for found in map(json.loads, output.read_text(encoding="utf-8").splitlines()):
+        about = {"image": Path(found["image"]).resolve(), "split": split, "mode": found["mode"]}
+        for caption in found.get("captions", [found]) if found["mode"] != "plain" else []:
+            words = {key: caption[key] for key in ("hashtag", "text") if caption[key]}
+            origin = {"system": name or caption["source"], "seed": found["seed"]}
+            rows.append(about | words | origin | {"rank_score": round(caption["rank_score"], 4)})
+    write_table(rated, rows)
 
 
 def sheets(rated: Path, folder: Path) -> None:
@@ -82,53 +64,18 @@ def merge(rated: Path, answers: list[Path]) -> None:
     print(f"{sum('score' not in row for row in rows)} captions are left to rate")
 
 
-def interval(by_picture: list[float]) -> str:
-    """The mean in percent, and its 95% bootstrap interval over pictures."""
-    draw, count = random.Random(0), len(by_picture)
-    means = [statistics.fmean(draw.choices(by_picture, k=count)) for _ in range(RESAMPLES)]
-    low, *_, high = statistics.quantiles(means, n=40)
-    return f"{100 * statistics.fmean(by_picture):z.0f} ({100 * low:z.0f} to {100 * high:z.0f})"
-
-
-def shares(ratings: list[int]) -> list[float]:
-    """For one picture's list, best ranked first."""
-    works = [rating >= WORKS for rating in ratings]
-    return [works[0], statistics.fmean(works), any(works), ratings.count(0) / len(ratings)]
-
-
-def report(rated: Path) -> None:
-    lists: dict[tuple[str, str], dict[Path, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row in sorted(read_table(rated), key=lambda row: row["place"]):
-        lists[row["mode"], row["system"]][row["image"]].append(row["score"])
-    print("| Mode | Adapter | First works | Shown that work | Any shown works | Shown rated 0 |")
-    print("|---|---|---|---|---|---|")
-    for mode in MODES:
-        systems = {name: found for (of, name), found in lists.items() if of == mode}
-        pictures = sorted(set.intersection(*map(set, systems.values())))
-        table = {name: [shares(found[at]) for at in pictures] for name, found in systems.items()}
-        base, *others = table
-        for name in others:
-            pairs = zip(table[name], table[base], strict=True)
-            gains = [[a - b for a, b in zip(*pair, strict=True)] for pair in pairs]
-            table[f"{name} less {base}"] = gains
-        for name, rows in table.items():
-            cells = [interval(list(column)) for column in zip(*rows, strict=True)]
-            print("|", " | ".join([mode.capitalize(), name, *cells]), "|")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    each = {work: commands.add_parser(work.__name__) for work in (write, sheets, merge, report)}
-    each[write].add_argument("table", type=Path)
-    each[write].add_argument("split")
+    each = {work: commands.add_parser(work.__name__) for work in (add, sheets, merge)}
     for work, command in each.items():
         command.add_argument("rated", type=Path)
         command.set_defaults(work=work)
-    each[write].add_argument("systems", nargs="+")
-    each[write].add_argument("--first", type=int)
+    each[add].add_argument("split")
+    each[add].add_argument("output", type=Path)
+    each[add].add_argument("--name")
     each[sheets].add_argument("folder", type=Path)
     each[merge].add_argument("answers", type=Path, nargs="+")
     arguments = vars(parser.parse_args())

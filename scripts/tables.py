@@ -24,3 +24,8 @@ def write_table(table: Path, rows: Iterable[Row]) -> None:
             image = Path(os.path.relpath(row["image"], folder)).as_posix()
             print(json.dumps(row | {"image": image}), file=file)
     partial.replace(table)
+
+
+def wording(row: Row) -> str:
+    """The caption with its hashtag."""
+    return f"#{row['hashtag']} {row['text']}" if row.get("hashtag") else row["text"]

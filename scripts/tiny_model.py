@@ -25,19 +25,19 @@ SENTENCES = [
 HASHTAGS = ["blessed", "thanks", "mondays", "winning"]
 
 
-def make_tokenizer() -> Any:
+def make_tokenizer(special: list[str]) -> Any:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=390,
-        special_tokens=SPECIAL,
+        special_tokens=special,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
     )
     prompts = [f"User: Assistant: {ask}" for ask in ASKS.values()]
     tagged = [f" #{tag}" for tag in HASHTAGS]
     tokenizer.train_from_iterator([f" {s}" for s in SENTENCES] + 99 * (prompts + tagged), trainer)
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, extra_special_tokens=SPECIAL)
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, extra_special_tokens=special)
 
 
 def make_model(tokenizer: Any) -> Any:
@@ -101,7 +101,7 @@ def write(folder: Path) -> None:
     """Writes `model` and `adapter` under `folder`."""
     torch.manual_seed(0)
     random.seed(0)
-    tokenizer = make_tokenizer()
+    tokenizer = make_tokenizer(SPECIAL)
     model = make_model(tokenizer)
     teach(model, tokenizer)
     model.to(torch.bfloat16).save_pretrained(folder / "model")

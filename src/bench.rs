@@ -1,5 +1,5 @@
 //! The benchmark: one picture, then 16 captions of exactly 20 tokens, with nothing cached or shared
-//! between the captions but the prompt.
+//! between the captions but the prompt. For the larger writer, a description of 20 tokens comes between.
 
 use std::time::Instant;
 
@@ -8,39 +8,43 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
-use crate::caption::TOP_TOKENS;
 use crate::caption::quick::Parts;
+use crate::caption::{TOP_TOKENS, Vocabulary, Writer, larger};
 use crate::dataset::Mode;
 use crate::device::Errand;
 use crate::error::Result;
 use crate::jobs::{Event, Reporter};
 use crate::nn::llama::Llama;
 use crate::nn::smolvlm::{self, Config, Eye};
-use crate::nn::{Backend, Checkpoint, siglip};
+use crate::nn::{Backend, Checkpoint, siglip, smollm};
 
 const CANDIDATES: usize = 16;
 const TOKENS: usize = 20;
 
+/// The tokens before and after the picture's.
+type Prompt = [Vec<u32>; 2];
+
 pub struct Subject {
     config: Config,
     checkpoint: Checkpoint,
-    /// The prompt's tokens before and after the picture's.
-    prompt: [Vec<u32>; 2],
+    prompt: Prompt,
+    larger: Option<(smollm::Config, Checkpoint, Prompt)>,
 }
 
 impl Subject {
-    pub fn real(Parts { config, checkpoint, vocabulary }: Parts) -> Self {
-        let after = [&vocabulary.after_picture, vocabulary.request(Mode::Humour)].concat();
-        Self { config, checkpoint, prompt: [vocabulary.before_picture, after] }
+    pub fn real(Parts { config, checkpoint, vocabulary }: Parts, larger: Option<larger::Parts>) -> Self {
+        let prompt =
+            |of: &Vocabulary| [of.before_picture.clone(), [&of.after_picture, of.request(Mode::Humour)].concat()];
+        let larger = larger.map(|parts| (parts.config, parts.checkpoint, prompt(&parts.vocabulary)));
+        Self { config, checkpoint, prompt: prompt(&vocabulary), larger }
     }
 
-    /// The default model's shape and a prompt of the same length, with nothing to download.
-    pub fn random() -> Self {
-        Self {
-            config: Config::of_default_model(),
-            checkpoint: Checkpoint::random(),
-            prompt: [(0..5).collect(), (5..16).collect()],
-        }
+    /// The default models' shapes and prompts of about the same length, with nothing to download.
+    pub fn random(writer: Writer) -> Self {
+        let prompt = [(0..5).collect(), (5..16).collect()];
+        let larger = (smollm::Config::of_default_model(), Checkpoint::random(), prompt.clone());
+        let larger = (writer == Writer::Best).then_some(larger);
+        Self { config: Config::of_default_model(), checkpoint: Checkpoint::random(), prompt, larger }
     }
 }
 
@@ -49,6 +53,9 @@ impl Subject {
 pub struct Report {
     pub load_s: f64,
     pub vision_s: f64,
+    /// For the larger writer: the quick one reading the picture's tokens and describing it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub describe_s: Option<f64>,
     pub prefill_s: f64,
     pub decode_s: f64,
     pub total_s: f64,
@@ -71,6 +78,11 @@ impl<F: FnOnce() -> Result<Subject>> Errand for Bench<'_, F> {
         let start = Instant::now();
         let subject = (self.subject)()?;
         let (eye, decoder) = smolvlm::load(&on, &subject.checkpoint, &subject.config, self.reporter)?;
+        let load_larger = |(config, checkpoint, prompt): &(smollm::Config, Checkpoint, Prompt)| {
+            let each_layer = self.reporter.counter("Loading the larger writer", config.text.num_hidden_layers);
+            smollm::load(&on, checkpoint, config, each_layer).map(|decoder| (decoder, prompt.clone()))
+        };
+        let larger = subject.larger.as_ref().map(load_larger).transpose()?;
         let load_s = start.elapsed().as_secs_f64();
         self.reporter.send(Event::Device(on.description()));
 
@@ -78,7 +90,7 @@ impl<F: FnOnce() -> Result<Subject>> Errand for Bench<'_, F> {
         let mut runs = Vec::new();
         for run in 0..=self.runs {
             self.reporter.step("Measuring", run, self.runs + 1)?;
-            runs.push(run_once(&on, &eye, &decoder, &subject.prompt, &patches)?);
+            runs.push(run_once(&on, &eye, &decoder, &subject.prompt, larger.as_ref(), &patches)?);
         }
         // The first run only warms up.
         let median = |stage: usize| {
@@ -86,30 +98,61 @@ impl<F: FnOnce() -> Result<Subject>> Errand for Bench<'_, F> {
             times.sort_by(f64::total_cmp);
             (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2.0
         };
-        let [vision_s, prefill_s, decode_s, total_s] = [0, 1, 2, 3].map(median);
-        let prompt_tokens = subject.prompt.concat().len() + subject.config.token_grid().pow(2);
-        Ok(Report { load_s, vision_s, prefill_s, decode_s, total_s, backend: on.description(), prompt_tokens })
+        let [vision_s, describe_s, prefill_s, decode_s, total_s] = [0, 1, 2, 3, 4].map(median);
+        let (describe_s, prompt_tokens) = match &larger {
+            Some((_, prompt)) => (Some(describe_s), prompt.concat().len() + TOKENS),
+            None => (None, subject.prompt.concat().len() + subject.config.token_grid().pow(2)),
+        };
+        Ok(Report {
+            load_s,
+            vision_s,
+            describe_s,
+            prefill_s,
+            decode_s,
+            total_s,
+            backend: on.description(),
+            prompt_tokens,
+        })
     }
 }
 
-/// The seconds of vision, prefill and decoding, and of all three.
+/// The seconds of vision, describing, prefill and decoding, and of them all.
 fn run_once<B: Backend>(
     on: &B,
     eye: &Eye<B>,
     decoder: &Llama<B>,
-    [before, after]: &[Vec<u32>; 2],
+    prompt: &Prompt,
+    larger: Option<&(Llama<B>, Prompt)>,
     patches: &[f32],
-) -> Result<[f64; 4]> {
+) -> Result<[f64; 5]> {
     let start = Instant::now();
     let (picture, _) = eye.look(on, patches, false, || Ok(()))?;
-    let seen = start.elapsed().as_secs_f64();
+    let vision = start.elapsed().as_secs_f64();
+    let (describe, [prefill, decode]) = match larger {
+        None => (0.0, write(on, decoder, prompt, &picture, CANDIDATES)?),
+        Some((larger, its_prompt)) => (
+            write(on, decoder, prompt, &picture, 1)?.iter().sum(),
+            write(on, larger, its_prompt, &larger.embed(&[0; TOKENS]), CANDIDATES)?,
+        ),
+    };
+    Ok([vision, describe, prefill, decode, vision + describe + prefill + decode])
+}
 
-    let embeddings = [decoder.embed(before), picture, decoder.embed(after)].concat();
+/// The seconds of prefill, and of decoding `count` answers.
+fn write<B: Backend>(
+    on: &B,
+    decoder: &Llama<B>,
+    [before, after]: &Prompt,
+    picture: &[f32],
+    count: usize,
+) -> Result<[f64; 2]> {
+    let start = Instant::now();
+    let embeddings = [&decoder.embed(before), picture, &decoder.embed(after)].concat();
     let mut cache = decoder.empty_cache();
     cache.tree.extend_line(embeddings.len() / decoder.width());
     let prompt = decoder.read(on, &embeddings, &mut cache)?;
-    let mut nodes = [cache.tree.len() - 1; CANDIDATES];
-    let mut hidden = on.gather(&prompt, &nodes.map(|node| node as u32), 1)?;
+    let mut nodes = vec![cache.tree.len() - 1; count];
+    let mut hidden = on.gather(&prompt, &vec![nodes[0] as u32; count], 1)?;
     on.finish()?;
     let filled = start.elapsed().as_secs_f64();
 
@@ -117,10 +160,9 @@ fn run_once<B: Backend>(
     for _ in 0..TOKENS {
         let odds = decoder.odds(on, &hidden, TOP_TOKENS, &[])?;
         let tokens: Vec<u32> = odds.top.iter().map(|top| top[random.random_range(0..top.len())].0).collect();
-        nodes = nodes.map(|node| cache.tree.push(Some(node)));
+        nodes.iter_mut().for_each(|node| *node = cache.tree.push(Some(*node)));
         hidden = decoder.read(on, &decoder.embed(&tokens), &mut cache)?;
     }
     on.finish()?;
-    let end = start.elapsed().as_secs_f64();
-    Ok([seen, filled - seen, end - filled, end])
+    Ok([filled, start.elapsed().as_secs_f64() - filled])
 }

@@ -58,6 +58,16 @@ pub fn offers() -> Vec<Offer> {
     built_in.chain(found).chain([plain(Device::Cpu)]).collect()
 }
 
+/// The bytes that this process could still take, within a container's limit if it has one. Where the
+/// system does not say, there is taken to be room.
+pub fn free_memory() -> u64 {
+    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+    system.refresh_memory();
+    // The limit's own figure of free memory leaves out the disk cache, which would be given up.
+    let allowed = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(allowed)
+}
+
 /// Something to do with a back end, whichever it turns out to be.
 pub trait Errand {
     type Output;

@@ -9,6 +9,7 @@ use super::commands::{Command, Workspace};
 use super::model::Model;
 use super::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, RADIUS, WIDE, palette};
 use super::{icons, widgets};
+use crate::caption::Writer;
 use crate::files;
 
 const RAIL_WIDTH: f32 = 72.0;
@@ -92,7 +93,8 @@ fn status(model: &Model) -> String {
         None if model.needs_download() => "Model not downloaded yet",
         None => "Model not loaded",
     };
-    format!("{device}   ·   {}   ·   {}", files::name(choice.model().as_ref()), choice.adapter.label())
+    let model = files::name(choice.weights(Writer::Quick).model().as_ref());
+    format!("{device}   ·   {model}   ·   {}", choice.adapter.label("adapter"))
 }
 
 /// Covers the window while files are held over it.

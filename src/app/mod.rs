@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use eframe::egui::{ColorImage, Context, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
 
+use crate::caption::Writer;
 use crate::engine::{Loader, ModelChoice};
 use crate::error::{Error, Result};
 use crate::jobs::Wake;
@@ -100,6 +101,10 @@ struct Shared {
 }
 
 impl Shared {
+    fn writer(&self) -> Writer {
+        self.settings.writer.unwrap_or_else(|| self.model.choice().usual_writer(self.model.has_larger()))
+    }
+
     fn choose_model(&mut self, choice: ModelChoice) {
         self.settings.model.adopt_changes(self.model.choice(), &choice);
         self.model.choose(choice);

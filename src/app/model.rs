@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::notices::Notices;
-use crate::caption::Captioner;
+use crate::caption::{Captioner, Writer};
 use crate::engine::{Engine, Loader, ModelChoice};
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Job, Progress, Reporter, Wake, Worker};
@@ -24,7 +24,7 @@ pub struct Model {
     /// Named once the model has loaded on it.
     device: Option<String>,
     needs_download: bool,
-
+    has_larger: bool,
     progress: Option<Progress>,
     /// Whether `loading` is a download that the user asked for, rather than a quiet warm-up.
     downloading: bool,
@@ -36,7 +36,8 @@ impl Model {
     pub fn new(loader: Arc<dyn Loader>, choice: ModelChoice, wake: Wake) -> Self {
         Self {
             worker: Worker::spawn("model", Engine::new(Arc::clone(&loader), choice.clone()), wake),
-            needs_download: loader.needs_download(&choice),
+            needs_download: loader.needs_download(&choice, Writer::Quick),
+            has_larger: !loader.needs_download(&choice, Writer::Best),
             loader,
             choice,
             generation: 0,
@@ -64,6 +65,23 @@ impl Model {
         self.needs_download
     }
 
+    pub fn has_larger(&self) -> bool {
+        self.has_larger
+    }
+
+    /// After a request that may have downloaded it.
+    pub fn look_for_larger(&mut self) {
+        self.has_larger = !self.loader.needs_download(&self.choice, Writer::Best);
+    }
+
+    /// The next request reads the files again, and tries again for any that could not be had.
+    pub fn unload(&self) {
+        drop(self.submit(|engine, _| {
+            engine.unload();
+            Ok(())
+        }));
+    }
+
     /// Whether work that the user did not ask for would start no download and hide no error.
     pub fn is_usable(&self) -> bool {
         self.device.is_some()
@@ -86,13 +104,11 @@ impl Model {
 
     /// Reads the files again even if the choice is the same, since training replaces an adapter's.
     pub fn choose(&mut self, choice: ModelChoice) {
-        drop(self.submit(|engine, _| {
-            engine.unload();
-            Ok(())
-        }));
-        self.needs_download = self.loader.needs_download(&choice);
+        self.unload();
+        self.needs_download = self.loader.needs_download(&choice, Writer::Quick);
         (self.choice, self.device, self.problem, self.loading) = (choice, None, None, None);
         self.generation += 1;
+        self.look_for_larger();
         self.warm_up();
     }
 
@@ -101,7 +117,9 @@ impl Model {
         (self.problem, self.downloading) = (None, true);
         self.generation += 1;
         self.loading =
-            Some(self.submit(|engine, reporter| engine.repair(reporter).and_then(|()| engine.load(reporter))));
+            Some(self.submit(|engine, reporter| {
+                engine.repair(Writer::Quick, reporter).and_then(|()| engine.load(reporter))
+            }));
     }
 
     pub fn cancel_loading(&mut self) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::caption;
+use crate::caption::{self, Writer};
 use crate::dataset::Mode;
 use crate::engine::ModelChoice;
 use crate::explain::{Method, overlay};
@@ -22,6 +22,9 @@ pub enum Appearance {
 pub struct Settings {
     pub appearance: Appearance,
     pub model: ModelChoice,
+    /// Until the user chooses, the larger writer once it is here.
+    pub writer: Option<Writer>,
+    pub book: bool,
     pub mode: Mode,
     pub hashtag: String,
     pub opening: String,
@@ -42,6 +45,8 @@ impl Default for Settings {
         Self {
             appearance: Appearance::default(),
             model: ModelChoice::default(),
+            writer: None,
+            book: true,
             mode: Mode::default(),
             hashtag: String::new(),
             opening: String::new(),

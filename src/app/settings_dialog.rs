@@ -9,6 +9,7 @@ use super::intake::Intake;
 use super::settings::Appearance;
 use super::theme::{self, CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
 use super::{Shared, icons, widgets};
+use crate::caption::Writer;
 use crate::device::{self, Device, Offer, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
@@ -24,6 +25,20 @@ enum Page {
 }
 
 type Apply = fn(&mut ModelChoice, PathBuf);
+
+type Slot = fn(&mut ModelChoice) -> &mut AdapterChoice;
+
+/// What can be trained here: its heading, its name in a sentence, and its place in the choice.
+const TRAINED: [(&str, &str, Slot, Apply); 3] = [
+    ("Adapter", "adapter", |choice| &mut choice.adapter, |choice, at| choice.adapter = AdapterChoice::Folder(at)),
+    (
+        "Larger writer",
+        "writer's adapter",
+        |choice| &mut choice.larger_adapter,
+        |choice, at| choice.larger_adapter = AdapterChoice::Folder(at),
+    ),
+    ("Ranker", "ranker", |choice| &mut choice.ranker, |choice, at| choice.ranker = AdapterChoice::Folder(at)),
+];
 
 pub struct SettingsDialog {
     page: Page,
@@ -127,20 +142,24 @@ impl SettingsDialog {
             if choice.model.is_some() && ui.button("Default").clicked() {
                 choice.model = None;
             }
-            in_use(ui, &files::name(choice.model().as_ref()));
+            in_use(ui, &files::name(choice.weights(Writer::Quick).model().as_ref()));
         });
-        setting(ui, "Adapter", |ui| {
-            if ui.button("Folder…").accessible_name("Choose an adapter folder…").clicked() {
-                let apply: Apply = |choice, folder| choice.adapter = AdapterChoice::Folder(folder);
-                self.picking = Some((intake.pick_folder("Choose a folder with a LoRA adapter"), apply));
-            }
-            for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
-                if choice.adapter != other && ui.button(label).clicked() {
-                    choice.adapter = other;
+        for (name, noun, weights, apply) in TRAINED {
+            setting(ui, name, |ui| {
+                let asking = format!("Choose {} {noun} folder", if noun.starts_with('a') { "an" } else { "a" });
+                if ui.button("Folder…").accessible_name(format!("{asking}…")).clicked() {
+                    self.picking = Some((intake.pick_folder(&asking), apply));
                 }
-            }
-            in_use(ui, &choice.adapter.label());
-        });
+                for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
+                    if *weights(choice) != other
+                        && ui.button(label).accessible_name(format!("{label}: {noun}")).clicked()
+                    {
+                        *weights(choice) = other;
+                    }
+                }
+                in_use(ui, &weights(choice).label(noun));
+            });
+        }
     }
 }
 

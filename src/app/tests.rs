@@ -2,13 +2,13 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use eframe::egui::{Color32, Event, Key, Modifiers, OutputCommand};
+use eframe::egui::{Color32, Event, Key, Modifiers, OutputCommand, Role};
 use egui_kittest::kittest::Queryable;
 use tempfile::TempDir;
 
 use super::driver::{Window, sample};
 use super::*;
-use crate::caption::scripted::{LINES, Script};
+use crate::caption::scripted::{DESCRIPTION, LINES, Script};
 
 impl Window {
     fn open(home: &TempDir, script: &Script, paths: &[PathBuf]) -> Self {
@@ -100,6 +100,59 @@ fn the_picture_in_view_and_then_its_neighbours_are_prepared_unasked() {
     let prepared = |widths: &[u32]| *script.0.prepared_widths.lock().unwrap() == widths;
     window.until("the first two", |_| prepared(&[451, 600]));
     window.press(Key::ArrowRight).until("the third", |_| prepared(&[451, 600, 640]));
+}
+
+#[test]
+fn the_larger_writer_is_offered_with_its_size_and_is_the_default_once_it_is_here() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    window.see("It needs the larger writer (3.4 GB), and takes about").click("Best").see("A request then takes about");
+    window.click("Download and write captions").see("The quick model explains the larger writer's caption");
+    window.see("Write captions").lose("3.4 GB");
+
+    let elsewhere = tempfile::tempdir().unwrap();
+    let mut window = Window::on_cat(&elsewhere, &script);
+    window.click("Write captions").see("the larger writer's caption");
+    window.click("Quick").click("Write captions").see("diary: saliency").lose("the larger writer's caption");
+}
+
+#[test]
+fn a_corrected_description_finds_marked_book_lines_and_is_remembered() {
+    let (home, script) = fresh();
+    let shows = |text: &'static str| {
+        move |harness: &egui_kittest::Harness<Studio>| {
+            harness.query_by_label("Description").is_some_and(|field| field.value().as_deref() == Some(text))
+        }
+    };
+    let badges = |window: &Window| window.harness.query_all_by_role(Role::Note).count();
+    let mut window = Window::on_cat(&home, &script);
+    window.until("the description", shows(DESCRIPTION)).replace("Description", "A dog runs with a ball.");
+    window.see("The quick model explains this line of the joke book");
+    assert_eq!(badges(&window), 3);
+
+    // Asking again brings other lines, and one that was removed stays away.
+    let removed = window.captions().remove(0);
+    window.click("Remove").click("Write captions").see("Earlier").see("Write captions");
+    assert!(badges(&window) == 5 && !window.captions().contains(&removed));
+    window.harness.get_by_role_and_label(Role::CheckBox, "Joke book").click();
+    window.click("Write captions").see("diary: saliency");
+    assert_eq!(window.captions()[..5], LINES[..5]);
+    drop(window);
+
+    let mut window = Window::on_cat(&home, &script);
+    window.until("the correction", shows("A dog runs with a ball.")).see(LINES[0]);
+    assert!(!window.captions().contains(&removed));
+    window.click("Use the model's").until("the description", shows(DESCRIPTION));
+}
+
+#[test]
+fn a_star_comes_back_for_a_similar_picture() {
+    let (home, script) = fresh();
+    let mut window = Window::open(&home, &script, &[sample("cat"), sample("coffee")]);
+    window.see("CPU, ").replace("Description", "A yak.").see(LINES[0]);
+    window.enter("Your own caption", "Talk to the yak").see("yak: saliency").click("Star");
+    window.click("Show coffee.jpg").see("No captions yet").replace("Description", "Two yaks.");
+    window.see("Caption: Talk to the yak").see("this line of the joke book");
 }
 
 #[test]
@@ -210,7 +263,7 @@ fn the_settings_change_the_theme_and_reload_the_model() {
     window
         .click("Settings…")
         .click("Light")
-        .click("Use none")
+        .click("Use none: adapter")
         .click("Device to run on")
         .click("CPU")
         .click("Shortcuts")

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::book::Fit;
+use super::decoding::Reading;
+use super::{Scene, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::Result;
 use crate::explain::Explanation;
@@ -10,6 +13,9 @@ use crate::picture::Picture;
 
 /// Candidates to be written together.
 pub struct Batch<'a> {
+    pub writer: Writer,
+    /// The user's, in place of the model's.
+    pub description: Option<&'a str>,
     pub mode: Mode,
     pub hashtag: Option<&'a str>,
     pub opening: &'a str,
@@ -22,8 +28,26 @@ pub struct Batch<'a> {
 pub struct Candidate {
     /// The whole answer, with its hashtag if it has one.
     pub answer: String,
-    pub source: &'static str,
-    pub rank_score: f32,
+    pub source: Source,
+    /// If the quick model has read it already, by writing it.
+    pub reading: Option<(Vec<u32>, Reading)>,
+    /// For a line of the joke book.
+    pub fit: Option<Fit>,
+}
+
+impl Candidate {
+    pub fn new(answer: String, source: Source) -> Self {
+        Self { answer, source, reading: None, fit: None }
+    }
+}
+
+/// A caption to be scored.
+pub struct Question<'a> {
+    pub mode: Mode,
+    pub caption: &'a str,
+    /// Whose tokens and log-probabilities are wanted. The rank is the same for both.
+    pub writer: Writer,
+    pub description: Option<&'a str>,
 }
 
 #[derive(Debug)]
@@ -41,10 +65,28 @@ pub trait Captioner: Send {
     /// Does ahead of time whatever any request about `picture` would have to do.
     fn prepare(&mut self, picture: &Picture, reporter: &Reporter) -> Result<()>;
 
+    /// The same picture always gets the same description.
+    fn describe(&mut self, picture: &Picture, reporter: &Reporter) -> Result<Scene>;
+
+    /// By the user's description if there is one, and otherwise by the model's.
+    fn scene(&mut self, picture: &Picture, description: Option<&str>, reporter: &Reporter) -> Result<Scene> {
+        description.map_or_else(|| self.describe(picture, reporter), |text| Ok(Scene::described(text)))
+    }
+
     /// The batch's candidates that reached their end, in no particular order.
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>>;
 
-    fn score(&mut self, picture: &Picture, mode: Mode, caption: &str, reporter: &Reporter) -> Result<Score>;
+    /// A number for each candidate, of whatever source. Higher is better.
+    fn rank(
+        &mut self,
+        picture: &Picture,
+        scene: &Scene,
+        mode: Mode,
+        candidates: &[Candidate],
+        reporter: &Reporter,
+    ) -> Result<Vec<f32>>;
+
+    fn score(&mut self, picture: &Picture, question: &Question, reporter: &Reporter) -> Result<Score>;
 
     /// Explains the whole caption, or only the token with the given index.
     fn explain(

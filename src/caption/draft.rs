@@ -5,15 +5,18 @@ use std::collections::VecDeque;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::Batch;
-use super::vocabulary::{MAX_CAPTION_TOKENS, Vocabulary};
+use super::vocabulary::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
+use super::{Batch, Scene};
 use crate::dataset::{self, Mode};
 use crate::error::Result;
 
 /// Tokens less likely than this part of the likeliest, after the temperature, are never drawn.
 const MIN_P: f32 = 0.1;
 /// A candidate that has not ended after drawing this many tokens is unfinished.
-pub const MAX_DRAWN: usize = 32;
+const MAX_DRAWN: usize = 32;
+const MAX_DESCRIBED: usize = 48;
+/// A word is noted as nearly written if its odds against the likeliest are at least this.
+const GLIMPSE: f32 = 0.08;
 
 /// What the next drawn token may be.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +35,13 @@ enum Rule {
 
 #[derive(Clone)]
 pub struct Draft {
+    pub ask: Ask,
     /// Everything written, forced or drawn, with the end token once it has come.
     pub tokens: Vec<u32>,
-    logprob: f32,
+    pub logprobs: Vec<f32>,
+    /// In a description, the tokens that were nearly written, with their odds.
+    glimpses: Vec<(u32, f32)>,
+    temperature: f32,
     drawn: usize,
     forced: VecDeque<u32>,
     /// The user's opening, while it waits for the model to finish its hashtag.
@@ -59,9 +66,36 @@ impl Draft {
             let mut random = ChaCha8Rng::seed_from_u64(batch.seed);
             random.set_stream(number as u64);
             let (forced, waiting) = (forced.clone().into(), waiting.clone().into());
-            Self { tokens: Vec::new(), logprob: 0.0, drawn: 0, forced, waiting, rule, after_opening, random }
+            Self { forced, waiting, rule, after_opening, ..Self::free(batch.mode.into(), batch.temperature, random) }
         };
         Ok(batch.numbers.clone().map(draft).collect())
+    }
+
+    /// Takes the likeliest token at every step.
+    pub fn description() -> Self {
+        Self::free(Ask::Plain, f32::EPSILON, ChaCha8Rng::seed_from_u64(0))
+    }
+
+    fn free(ask: Ask, temperature: f32, random: ChaCha8Rng) -> Self {
+        Self {
+            ask,
+            tokens: Vec::new(),
+            logprobs: Vec::new(),
+            glimpses: Vec::new(),
+            temperature,
+            drawn: 0,
+            forced: VecDeque::new(),
+            waiting: VecDeque::new(),
+            rule: Rule::Free,
+            after_opening: Rule::Free,
+            random,
+        }
+    }
+
+    /// Of a description, finished or not.
+    pub fn scene(&self, vocabulary: &Vocabulary) -> Scene {
+        let word = |&(token, odds): &(u32, f32)| Some((vocabulary.text(&[token]).strip_prefix(' ')?.to_owned(), odds));
+        Scene::glimpsed(&self.text(vocabulary), self.glimpses.iter().filter_map(word))
     }
 
     /// The token that may be forced next, whose log-probability [`Self::advance`] then needs.
@@ -69,17 +103,17 @@ impl Draft {
         self.forced.front().or(self.waiting.front()).copied()
     }
 
-    /// How many tokens are still to be forced.
-    pub fn owed(&self) -> usize {
-        self.forced.len() + self.waiting.len()
+    /// Before any has been taken.
+    pub fn most_steps(&self) -> usize {
+        self.most_drawn() + self.forced.len() + self.waiting.len()
+    }
+
+    fn most_drawn(&self) -> usize {
+        if self.ask == Ask::Plain { MAX_DESCRIBED } else { MAX_DRAWN }
     }
 
     pub fn is_finished(&self, vocabulary: &Vocabulary) -> bool {
         self.tokens.last() == Some(&vocabulary.end)
-    }
-
-    pub fn mean_logprob(&self) -> f32 {
-        self.logprob / self.tokens.len() as f32
     }
 
     pub fn text(&self, vocabulary: &Vocabulary) -> String {
@@ -87,31 +121,29 @@ impl Draft {
     }
 
     /// Writes one token, and returns it if the draft goes on from there.
-    pub fn advance(
-        &mut self,
-        top: &[(u32, f32)],
-        upcoming: f32,
-        temperature: f32,
-        vocabulary: &Vocabulary,
-    ) -> Option<u32> {
+    pub fn advance(&mut self, top: &[(u32, f32)], upcoming: f32, vocabulary: &Vocabulary) -> Option<u32> {
         let (token, logprob) = match self.forced.pop_front() {
             Some(token) => (token, upcoming),
             None => {
-                let drawn = self.draw(top, temperature, vocabulary)?;
+                let drawn = self.draw(top, vocabulary)?;
+                if self.ask == Ask::Plain {
+                    let odds = top.iter().map(|&(token, logprob)| (token, (logprob - drawn.1).exp()));
+                    self.glimpses.extend(odds.take_while(|&(_, odds)| odds >= GLIMPSE));
+                }
                 self.drawn += 1;
                 self.follow(drawn.0, vocabulary).map_or(drawn, |opening| (opening, upcoming))
             }
         };
         self.tokens.push(token);
-        self.logprob += logprob;
-        let room = self.drawn < MAX_DRAWN && self.tokens.len() <= MAX_CAPTION_TOKENS;
+        self.logprobs.push(logprob);
+        let room = self.drawn < self.most_drawn() && self.tokens.len() <= MAX_CAPTION_TOKENS;
         (token != vocabulary.end && room).then_some(token)
     }
 
-    fn draw(&mut self, top: &[(u32, f32)], temperature: f32, vocabulary: &Vocabulary) -> Option<(u32, f32)> {
+    fn draw(&mut self, top: &[(u32, f32)], vocabulary: &Vocabulary) -> Option<(u32, f32)> {
         let rule = self.rule;
         let allowed = top.iter().copied().filter(|&(token, _)| rule.allows(token, vocabulary));
-        min_p(allowed, temperature, self.random.random())
+        min_p(allowed, self.temperature, self.random.random())
     }
 
     /// Moves to the rule after `drawn`. Where that token ends the hashtag and an opening waits, it

@@ -5,10 +5,17 @@ use std::collections::HashSet;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Caption;
+use super::words::stems;
+use super::{Caption, Source};
 
 /// Two captions are near-duplicates when they share this part of all the words that they use.
 const SAME_WORDS: f32 = 0.65;
+/// They are wordings of one joke when they share this part of the words that carry meaning.
+const SAME_TOPICS: f32 = 0.4;
+/// How many captions of a list may start with the same two words.
+const SAME_STARTS: usize = 2;
+/// Once the book has this part of a list, the rest is the writer's. Other people get the book's lines too.
+const BOOK_SHARE: f32 = 0.55;
 
 pub fn is_sound(text: &str, opening: &str) -> bool {
     let words = words(text, opening);
@@ -16,23 +23,47 @@ pub fn is_sound(text: &str, opening: &str) -> bool {
     !words.is_empty() && !garbled && !loops(&words)
 }
 
-/// At most `count` captions, best first, leaving out any that is too like a better one.
-pub fn best_distinct(captions: &[Caption], opening: &str, count: usize) -> Vec<Caption> {
+/// At most `count` captions, best first. None is a near-duplicate of a better one, and one that only
+/// resembles those above it, or would crowd out the writer, gives way while there are others.
+pub fn best_varied(captions: &[Caption], opening: &str, count: usize) -> Vec<Caption> {
+    let best_first = |a: &&Caption, b: &&Caption| b.rank_score.total_cmp(&a.rank_score);
     let mut ranked: Vec<&Caption> = captions.iter().collect();
-    ranked.sort_by(|a, b| b.rank_score.total_cmp(&a.rank_score));
-    let mut seen: Vec<HashSet<String>> = Vec::new();
-    let is_new = |caption: &&Caption| {
-        let own: HashSet<String> = words(&caption.text, opening).into_iter().collect();
-        let alike = |other: &HashSet<String>| {
-            own.intersection(other).count() as f32 >= SAME_WORDS * own.union(other).count() as f32
-        };
-        let new = !seen.iter().any(alike);
-        if new {
-            seen.push(own);
+    ranked.sort_by(best_first);
+    let (mut seen, mut chosen, mut spare) = (Vec::<Shape>::new(), Vec::<(&Caption, Shape)>::new(), Vec::new());
+    for caption in ranked {
+        let shape = Shape::of(&caption.text, opening);
+        if seen.iter().any(|other| overlap(&shape.words, &other.words) >= SAME_WORDS) {
+            continue;
         }
-        new
-    };
-    ranked.into_iter().filter(is_new).take(count).cloned().collect()
+        seen.push(shape.clone());
+        let from_book = chosen.iter().filter(|(other, _)| other.source == Source::Book).count();
+        let gives_way = chosen.iter().any(|(_, other)| overlap(&shape.topics, &other.topics) >= SAME_TOPICS)
+            || chosen.iter().filter(|(_, other)| other.start == shape.start).count() >= SAME_STARTS
+            || (caption.source == Source::Book && from_book as f32 >= BOOK_SHARE * count as f32);
+        if gives_way { spare.push(caption) } else { chosen.push((caption, shape)) }
+    }
+    let mut best: Vec<&Caption> = chosen.into_iter().map(|(caption, _)| caption).chain(spare).take(count).collect();
+    best.sort_by(best_first);
+    best.into_iter().cloned().collect()
+}
+
+#[derive(Clone)]
+struct Shape {
+    words: HashSet<String>,
+    topics: HashSet<String>,
+    /// Its first two words.
+    start: Vec<String>,
+}
+
+impl Shape {
+    fn of(text: &str, opening: &str) -> Self {
+        let (words, topics) = (words(text, opening), stems(written(text, opening)).collect());
+        Self { start: words.iter().take(2).cloned().collect(), words: words.into_iter().collect(), topics }
+    }
+}
+
+fn overlap(a: &HashSet<String>, b: &HashSet<String>) -> f32 {
+    a.intersection(b).count() as f32 / a.union(b).count().max(1) as f32
 }
 
 fn written<'a>(text: &'a str, opening: &str) -> &'a str {
@@ -84,19 +115,39 @@ mod tests {
     }
 
     #[test]
+    fn wordings_of_one_joke_give_way_while_there_are_others() {
+        let texts = [
+            "When you forget the rent is due",
+            "Me forgetting that rent was due today",
+            "When you hear the tin opener",
+            "When you are the pillow now",
+            "Local cat denies everything",
+        ];
+        let caption = |(text, place): (&str, u8)| Caption {
+            text: text.into(),
+            hashtag: None,
+            source: Source::Quick,
+            rank_score: -f32::from(place),
+        };
+        let all: Vec<_> = texts.into_iter().zip(0..).map(caption).collect();
+        assert_eq!(best_varied(&all, "", 3), [0, 2, 4].map(|place| all[place].clone()));
+        assert_eq!(best_varied(&all, "", 5), all);
+    }
+
+    #[test]
     fn of_two_near_duplicates_the_better_stays() {
         let caption =
-            |text: &str, rank_score| Caption { text: text.into(), hashtag: None, source: "quick", rank_score };
+            |text: &str, rank_score| Caption { text: text.into(), hashtag: None, source: Source::Quick, rank_score };
         let all = [
             caption("When the cat finds your secret snacks", -2.0),
             caption("when the cat finds your snacks!", -1.0),
             caption("When the cat finds work", -3.0),
         ];
-        assert_eq!(best_distinct(&all, "", 5), [all[1].clone(), all[2].clone()]);
-        assert_eq!(best_distinct(&all, "", 1), [all[1].clone()]);
+        assert_eq!(best_varied(&all, "", 5), [all[1].clone(), all[2].clone()]);
+        assert_eq!(best_varied(&all, "", 1), [all[1].clone()]);
 
         let opening = "Me on the first day of my new job as";
         let all = [caption(&format!("{opening} king"), -1.0), caption(&format!("{opening} furniture"), -2.0)];
-        assert_eq!(best_distinct(&all, opening, 5), all);
+        assert_eq!(best_varied(&all, opening, 5), all);
     }
 }

@@ -1,31 +1,50 @@
-//! Writing captions: candidates from a [`Captioner`], then filters, then the ranking.
+//! Writing captions: candidates from a writer and the joke book, then filters, then the ranker.
 
+mod book;
 mod captioner;
 mod decoding;
 mod draft;
+mod ensemble;
 mod filter;
+mod gathering;
+pub mod larger;
 pub mod quick;
+pub mod ranker;
+mod scene;
 #[cfg(test)]
 pub mod scripted;
 mod seen;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
+mod words;
+mod writer;
 
 use serde::Serialize;
 
-use crate::dataset::{self, Mode};
+use crate::dataset::Mode;
 use crate::error::Result;
 use crate::jobs::{Event, Reporter};
+use crate::library::Star;
+use crate::nn::Backend;
 use crate::picture::Picture;
-pub use captioner::{Batch, Candidate, Captioner, Score};
-pub use decoding::TOP_TOKENS;
+pub use book::Book;
+pub use captioner::{Batch, Candidate, Captioner, Question, Score};
+pub use decoding::{Prompt, Reading, TOP_TOKENS};
+use draft::Draft;
+pub use ensemble::Ensemble;
+use gathering::Gathering;
+pub use ranker::Ranker;
+pub use scene::Scene;
 pub use vocabulary::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
+pub use writer::{FILES, Source, Writer};
 
 pub const DEFAULT_COUNT: usize = 5;
 pub const MAX_COUNT: usize = 64;
 pub const DEFAULT_CANDIDATES: usize = 16;
 pub const MAX_CANDIDATES: usize = 256;
+/// Lines of the book that the model checks against the picture.
+pub const DEFAULT_BOOK_LINES: usize = 8;
 pub const DEFAULT_CREATIVITY: f32 = 0.5;
 
 /// Candidates in one batch. Attention over a tree grows with the square of its width.
@@ -37,6 +56,10 @@ const RETRY_HEAT: f32 = 1.2;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub writer: Writer,
+    /// The user's description of the picture, in place of the model's.
+    pub description: Option<String>,
+    pub book: Browsing,
     pub mode: Mode,
     /// For sarcasm. Without one, the model chooses.
     pub hashtag: Option<String>,
@@ -49,12 +72,30 @@ pub struct Request {
     pub seed: u64,
 }
 
+/// How a request uses the joke book. The default is not at all.
+#[derive(Clone, Debug, Default)]
+pub struct Browsing {
+    pub lines: usize,
+    /// Those of other pictures join the book.
+    pub stars: Vec<Star>,
+    /// Captions that the user has had already.
+    pub known: Vec<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Caption {
     pub text: String,
     pub hashtag: Option<String>,
-    pub source: &'static str,
+    pub source: Source,
     pub rank_score: f32,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Written {
+    /// What the larger writer, the book and the ranker went by.
+    pub description: String,
+    /// Best first.
+    pub captions: Vec<Caption>,
 }
 
 /// A seed short enough to type, and to survive JSON readers that keep numbers as doubles.
@@ -67,51 +108,54 @@ fn temperature(creativity: f32) -> f32 {
     0.7 * (2.0 * creativity.clamp(0.0, 1.0) - 1.0).exp2()
 }
 
-/// The best distinct captions, best first. The same request gives the same ones.
+/// The best captions, with few alike. The same request gives the same ones.
 pub fn write(
     captioner: &mut dyn Captioner,
     picture: &Picture,
     request: &Request,
     reporter: &Reporter,
-) -> Result<Vec<Caption>> {
-    let opening = request.opening.split_whitespace().collect::<Vec<_>>().join(" ");
-    let wanted = request.candidates.max(request.count);
-    let mut temperature = temperature(request.creativity);
-    let (mut sound, mut best) = (Vec::new(), Vec::new());
-    let (mut drawn, mut retries) = (0, 0);
-
-    while drawn < wanted || (best.len() < request.count && retries < RETRIES) {
-        let size = if drawn < wanted {
-            wanted - drawn
-        } else {
-            retries += 1;
-            temperature *= RETRY_HEAT;
-            wanted.max(DEFAULT_CANDIDATES)
-        };
-        let batch = Batch {
-            mode: request.mode,
-            hashtag: request.hashtag.as_deref().filter(|_| request.mode == Mode::Sarcasm),
-            opening: &opening,
-            temperature,
-            seed: request.seed,
-            numbers: drawn..drawn + size.min(MAX_BATCH),
-        };
-        drawn = batch.numbers.end;
-        for Candidate { answer, source, rank_score } in captioner.write(picture, &batch, reporter)? {
-            let (hashtag, text) =
-                dataset::split_hashtag(request.mode, &answer.split_whitespace().collect::<Vec<_>>().join(" "));
-            if (request.mode == Mode::Humour || hashtag.is_some()) && filter::is_sound(&text, &opening) {
-                sound.push(Caption { text, hashtag, source, rank_score });
-            }
+) -> Result<Written> {
+    let mut gathering = Gathering::new(captioner, picture, request, reporter);
+    gathering.first_round(request.candidates.max(request.count))?;
+    let mut best = filter::best_varied(&gathering.sound, &gathering.opening, request.count);
+    for _ in 0..RETRIES {
+        if best.len() < request.count {
+            gathering.temperature *= RETRY_HEAT;
+            let more = gathering.draw(request.candidates.max(request.count).clamp(DEFAULT_CANDIDATES, MAX_BATCH))?;
+            gathering.admit(more)?;
+            best = filter::best_varied(&gathering.sound, &gathering.opening, request.count);
         }
-        best = filter::best_distinct(&sound, &opening, request.count);
     }
-
     if best.len() < request.count {
         reporter.send(Event::Notice(format!(
-            "Only {} of {drawn} candidates were finished and distinct. Try another seed, more candidates or another creativity.",
-            best.len()
+            "Only {} of {} candidates were finished and distinct. Try another seed, more candidates or another creativity.",
+            best.len(),
+            gathering.drawn
         )));
     }
-    Ok(best)
+    Ok(Written { description: gathering.scene()?.description, captions: best })
+}
+
+/// Every sound candidate of the request, however many and however alike.
+pub fn candidates(
+    captioner: &mut dyn Captioner,
+    picture: &Picture,
+    request: &Request,
+    reporter: &Reporter,
+) -> Result<Written> {
+    let mut gathering = Gathering::new(captioner, picture, request, reporter);
+    gathering.first_round(request.candidates)?;
+    gathering.sound.sort_by(|a, b| b.rank_score.total_cmp(&a.rank_score));
+    Ok(Written { description: gathering.scene()?.description, captions: gathering.sound })
+}
+
+/// One unranked answer at the usual creativity, finished or not. `number` chooses its random stream.
+pub fn sample<B: Backend>(prompt: Prompt<B>, ask: Ask, number: usize) -> Result<String> {
+    let (vocabulary, temperature) = (prompt.vocabulary, temperature(DEFAULT_CREATIVITY));
+    let mode = ask.mode().unwrap_or_default();
+    let (writer, numbers) = (Writer::Quick, number..number + 1);
+    let batch = Batch { writer, description: None, mode, hashtag: None, opening: "", temperature, seed: 0, numbers };
+    let mut drafts = if ask == Ask::Plain { vec![Draft::description()] } else { Draft::for_batch(&batch, vocabulary)? };
+    prompt.sample(&mut drafts, &Reporter::silent())?;
+    Ok(format!("{}{}", drafts[0].text(vocabulary), if drafts[0].is_finished(vocabulary) { "" } else { "…" }))
 }

@@ -1,13 +1,14 @@
-//! The quick writer, the default generator: SmolVLM with a LoRA adapter, on any back end.
+//! The quick model: SmolVLM with a LoRA adapter, on any back end. It writes, describes, and reads what others wrote.
 
 use std::any::Any;
 use std::path::Path;
 
-use super::decoding::Prompt;
+use super::decoding::{Prompt, Reading};
 use super::draft::Draft;
 use super::seen::{Recent, Seen};
 use super::vocabulary::{Ask, Vocabulary};
-use super::{Batch, Candidate, Captioner, Score};
+use super::writer::{CONFIG, TOKENIZER, WEIGHTS};
+use super::{Batch, Candidate, Scene, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::explain::Explanation;
@@ -20,24 +21,8 @@ use crate::nn::smolvlm::{self, Config, Eye};
 use crate::nn::{Adapter, Backend, Checkpoint, siglip};
 use crate::picture::{Picture, PictureId};
 
-pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolVLM-500M-Instruct";
-/// The size of [`FILES`] for the default model, to show before any request is made.
-pub const DEFAULT_MODEL_BYTES: u64 = 1_018_581_427;
-pub const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
-const CONFIG: &str = "config.json";
-const TOKENIZER: &str = "tokenizer.json";
-const WEIGHTS: &str = "model.safetensors";
-
-const SOURCE: &str = "quick";
-/// How much of a caption's likelihood without the picture counts against it.
-const GREY_WEIGHT: f32 = 0.5;
 /// About the most tokens in one pass of ranking, which bounds its memory however long the captions are.
 const RANKED_TOKENS: usize = 768;
-
-/// Whether `folder` holds a model of this architecture.
-pub fn can_load(folder: &Path) -> bool {
-    config_in(folder).is_ok()
-}
 
 pub fn config_in(folder: &Path) -> Result<Config> {
     Config::open(&folder.join(CONFIG))
@@ -54,7 +39,7 @@ impl Parts {
     pub fn open(folder: &Path, adapter: Option<Adapter>) -> Result<Self> {
         let config = config_in(folder)?;
         let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
-        let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size)?;
+        let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size, Writer::Quick)?;
         Ok(Self { config, checkpoint, vocabulary })
     }
 }
@@ -89,49 +74,133 @@ impl<B: Backend> QuickWriter<B> {
     fn see(&mut self, picture: &Picture, watch: bool, reporter: &Reporter) -> Result<()> {
         let seen = match self.seen.take(&picture.id) {
             Some(seen) if seen.rollouts.is_some() || !watch => seen,
-            _ => {
+            known => {
                 let vision = &self.parts.config.vision;
                 let each_layer = reporter.counter("Looking at the picture", vision.num_hidden_layers);
                 let (tokens, traces) =
                     self.eye.look(&self.on, &siglip::patches(&picture.pixels, vision), watch, each_layer)?;
-                let embeddings = trunk(&self.decoder, &self.parts.vocabulary, &tokens);
+                let embeddings = self.parts.vocabulary.trunk(&self.decoder, &tokens);
                 let trunk = self.decoder.start(&self.on, &embeddings)?;
-                Seen { id: picture.id.clone(), embeddings, trunk, rollouts: watch.then(|| Rollouts::new(&traces)) }
+                let rollouts = watch.then(|| Rollouts::new(&traces));
+                Seen { id: picture.id.clone(), embeddings, trunk, rollouts, scene: known.and_then(|seen| seen.scene) }
             }
         };
         self.seen.put(seen);
         Ok(())
     }
 
-    fn take_grey(&mut self, reporter: &Reporter) -> Result<KvCache<B>> {
-        if let Some(grey) = self.grey.take() {
-            return Ok(grey);
+    fn look_at_grey(&mut self, reporter: &Reporter) -> Result<()> {
+        if self.grey.is_none() {
+            let each_layer = reporter.counter("Preparing to rank", self.parts.config.vision.num_hidden_layers);
+            let tokens = self.eye.look_at_grey(&self.on, &self.parts.checkpoint, each_layer)?;
+            self.grey = Some(self.decoder.start(&self.on, &self.parts.vocabulary.trunk(&self.decoder, &tokens))?);
         }
-        let each_layer = reporter.counter("Preparing to rank", self.parts.config.vision.num_hidden_layers);
-        let tokens = self.eye.look_at_grey(&self.on, &self.parts.checkpoint, each_layer)?;
-        self.decoder.start(&self.on, &trunk(&self.decoder, &self.parts.vocabulary, &tokens))
+        Ok(())
     }
 
-    fn prompt(&self, trunk: &KvCache<B>, mode: Mode) -> Result<Prompt<'_, B>> {
-        let request = self.parts.vocabulary.request(mode).to_vec();
-        Ok(Prompt { on: &self.on, decoder: &self.decoder, cache: trunk.fork(&self.on)?, request })
+    fn prompt(&self, trunk: &KvCache<B>) -> Result<Prompt<'_, B>> {
+        let (on, vocabulary) = (&self.on, &self.parts.vocabulary);
+        Ok(Prompt { on, decoder: &self.decoder, vocabulary, cache: trunk.fork(on)? })
     }
 
-    /// Each answer's mean log-probability with the picture, less part of that with a grey tile. This
-    /// favours captions that need the picture over ones that would suit any.
-    fn rank(&mut self, mode: Mode, answers: &[&[u32]], with_picture: &[f32], reporter: &Reporter) -> Result<Vec<f32>> {
-        let grey = self.take_grey(reporter)?;
+    fn read_out(
+        &self,
+        trunk: &KvCache<B>,
+        mode: Mode,
+        answers: &[&[u32]],
+        reporter: &Reporter,
+    ) -> Result<Vec<Reading>> {
         let longest = answers.iter().map(|answer| answer.len()).max().unwrap_or(1);
         let passes = answers.chunks(RANKED_TOKENS.div_ceil(longest));
-        let mut each_pass = reporter.counter("Ranking", passes.len());
-        let with_grey: Result<Vec<_>> =
-            passes.map(|part| each_pass().and_then(|()| self.prompt(&grey, mode)?.logprobs(part))).collect();
-        self.grey = Some(grey);
-        Ok(with_picture
-            .iter()
-            .zip(&with_grey?.concat())
-            .map(|(seen, blind)| seen - GREY_WEIGHT * mean(blind))
-            .collect())
+        let (mut each_pass, mut readings) = (reporter.counter("Ranking", passes.len()), Vec::new());
+        for part in passes {
+            each_pass()?;
+            readings.extend(self.prompt(trunk)?.read_out(mode, part)?);
+        }
+        Ok(readings)
+    }
+
+    pub fn backend(&self) -> &B {
+        &self.on
+    }
+
+    pub fn prepare(&mut self, picture: &Picture, with_grey: bool, reporter: &Reporter) -> Result<()> {
+        self.see(picture, true, reporter)?;
+        if with_grey {
+            self.look_at_grey(reporter)?;
+        }
+        self.on.finish()
+    }
+
+    pub fn describe(&mut self, picture: &Picture, reporter: &Reporter) -> Result<Scene> {
+        self.sample(picture, Vec::new(), true, reporter)?;
+        Ok(self.seen.latest().scene.clone().unwrap_or_default())
+    }
+
+    pub fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
+        let drafts = Draft::for_batch(batch, &self.parts.vocabulary)?;
+        let written = self.sample(picture, drafts, batch.description.is_none(), reporter)?;
+        let vocabulary = &self.parts.vocabulary;
+        let candidate = |(draft, reading): (Draft, Reading)| {
+            let unread = Candidate::new(draft.text(vocabulary), Source::Quick);
+            Candidate { reading: Some((draft.tokens, reading)), ..unread }
+        };
+        Ok(written.into_iter().filter(|(draft, _)| draft.is_finished(vocabulary)).map(candidate).collect())
+    }
+
+    /// A description that is wanted and not yet known is written in the same batch, where it costs least.
+    fn sample(
+        &mut self,
+        picture: &Picture,
+        mut drafts: Vec<Draft>,
+        describe: bool,
+        reporter: &Reporter,
+    ) -> Result<Vec<(Draft, Reading)>> {
+        self.see(picture, false, reporter)?;
+        drafts.extend((describe && self.seen.latest().scene.is_none()).then(Draft::description));
+        let trail = self.prompt(&self.seen.latest().trunk)?.sample(&mut drafts, reporter)?;
+        if let Some(description) = drafts.pop_if(|draft| draft.ask == Ask::Plain) {
+            self.seen.latest_mut().scene = Some(description.scene(&self.parts.vocabulary));
+        }
+        let readings = trail.readings(&self.on, &drafts)?;
+        Ok(drafts.into_iter().zip(readings).collect())
+    }
+
+    /// The reading of each candidate, and `with_grey` its log-probabilities without the picture.
+    pub fn read(
+        &mut self,
+        picture: &Picture,
+        mode: Mode,
+        candidates: &[Candidate],
+        with_grey: bool,
+        reporter: &Reporter,
+    ) -> Result<Vec<(Reading, Vec<f32>)>> {
+        let tokens = |candidate: &Candidate| match &candidate.reading {
+            Some((tokens, _)) => Ok(tokens.clone()),
+            None => Ok(self.parts.vocabulary.answer(&candidate.answer)?.tokens),
+        };
+        let all = candidates.iter().map(tokens).collect::<Result<Vec<_>>>()?;
+        let all: Vec<&[u32]> = all.iter().map(Vec::as_slice).collect();
+        let unread = all.iter().zip(candidates).filter(|(_, candidate)| candidate.reading.is_none());
+        let unread: Vec<&[u32]> = unread.map(|(tokens, _)| *tokens).collect();
+
+        self.see(picture, false, reporter)?;
+        if with_grey {
+            self.look_at_grey(reporter)?;
+        }
+        let mut fresh = self.read_out(&self.seen.latest().trunk, mode, &unread, reporter)?.into_iter();
+        let grey = self.grey.as_ref().filter(|_| with_grey);
+        let mut blind = grey.map_or(Ok(Vec::new()), |grey| self.read_out(grey, mode, &all, reporter))?.into_iter();
+        let both = |candidate: &Candidate| {
+            let reading = candidate.reading.as_ref().map(|(_, reading)| reading.clone()).or_else(|| fresh.next());
+            (reading.unwrap_or_default(), blind.next().unwrap_or_default().logprobs)
+        };
+        Ok(candidates.iter().map(both).collect())
+    }
+
+    /// The caption's tokens, and then the end token.
+    pub fn pieces(&self, caption: &str) -> Result<Vec<String>> {
+        Ok(self.parts.vocabulary.pieces(&self.parts.vocabulary.answer(caption)?.tokens))
     }
 
     /// Gradients for the picture that was seen last.
@@ -168,78 +237,8 @@ impl<B: Backend> QuickWriter<B> {
         let question = Question { lead, answer, explained, picture: first..first + config.token_grid().pow(2) };
         gradients::trace(on, decoder, cache.fork(on)?, &question, reporter)
     }
-}
 
-/// The embeddings of the prompt that both modes share.
-pub fn trunk<B: Backend>(decoder: &Llama<B>, vocabulary: &Vocabulary, picture_tokens: &[f32]) -> Vec<f32> {
-    [&decoder.embed(&vocabulary.before_picture), picture_tokens, &decoder.embed(&vocabulary.after_picture)].concat()
-}
-
-/// One unranked answer at the usual creativity, finished or not. `number` chooses its random stream.
-pub fn sample<B: Backend>(
-    on: &B,
-    decoder: &Llama<B>,
-    vocabulary: &Vocabulary,
-    trunk: &KvCache<B>,
-    ask: Ask,
-    number: usize,
-) -> Result<String> {
-    // Only a sarcastic answer has a form to keep to.
-    let mode = if ask == Ask::Sarcasm { Mode::Sarcasm } else { Mode::Humour };
-    let temperature = super::temperature(super::DEFAULT_CREATIVITY);
-    let batch = Batch { mode, hashtag: None, opening: "", temperature, seed: 0, numbers: number..number + 1 };
-    let mut drafts = Draft::for_batch(&batch, vocabulary)?;
-    let prompt = Prompt { on, decoder, cache: trunk.fork(on)?, request: vocabulary.request(ask).to_vec() };
-    prompt.sample(&mut drafts, temperature, vocabulary, &Reporter::silent())?;
-    Ok(format!("{}{}", drafts[0].text(vocabulary), if drafts[0].is_finished(vocabulary) { "" } else { "…" }))
-}
-
-fn mean(values: &[f32]) -> f32 {
-    values.iter().sum::<f32>() / values.len() as f32
-}
-
-impl<B: Backend> Captioner for QuickWriter<B> {
-    fn device(&self) -> String {
-        self.on.description()
-    }
-
-    fn prepare(&mut self, picture: &Picture, reporter: &Reporter) -> Result<()> {
-        self.see(picture, true, reporter)?;
-        self.grey = Some(self.take_grey(reporter)?);
-        self.on.finish()
-    }
-
-    fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
-        let mut drafts = Draft::for_batch(batch, &self.parts.vocabulary)?;
-        self.see(picture, false, reporter)?;
-        self.prompt(&self.seen.latest().trunk, batch.mode)?.sample(
-            &mut drafts,
-            batch.temperature,
-            &self.parts.vocabulary,
-            reporter,
-        )?;
-        drafts.retain(|draft| draft.is_finished(&self.parts.vocabulary));
-
-        let answers: Vec<&[u32]> = drafts.iter().map(|draft| draft.tokens.as_slice()).collect();
-        let with_picture: Vec<f32> = drafts.iter().map(Draft::mean_logprob).collect();
-        let ranks = self.rank(batch.mode, &answers, &with_picture, reporter)?;
-        let candidate = |(draft, rank_score): (&Draft, f32)| Candidate {
-            answer: draft.text(&self.parts.vocabulary),
-            source: SOURCE,
-            rank_score,
-        };
-        Ok(drafts.iter().zip(ranks).map(candidate).collect())
-    }
-
-    fn score(&mut self, picture: &Picture, mode: Mode, caption: &str, reporter: &Reporter) -> Result<Score> {
-        let tokens = self.parts.vocabulary.answer(caption)?.tokens;
-        self.see(picture, false, reporter)?;
-        let logprobs = self.prompt(&self.seen.latest().trunk, mode)?.logprobs(&[&tokens])?.concat();
-        let rank = self.rank(mode, &[&tokens], &[mean(&logprobs)], reporter)?[0];
-        Ok(Score { tokens: self.parts.vocabulary.pieces(&tokens), logprobs, rank })
-    }
-
-    fn explain(
+    pub fn explain(
         &mut self,
         picture: &Picture,
         mode: Mode,

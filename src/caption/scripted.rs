@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use super::{Batch, Candidate, Captioner, Score};
+use super::{Batch, Candidate, Captioner, Question, Scene, Score, Source, Writer};
 use crate::dataset::{Mode, with_hashtag};
 use crate::device::Device;
 use crate::engine::{Loader, ModelChoice};
@@ -23,9 +23,14 @@ pub const LINES: [&str; 6] = [
     "I was told there would be fish",
 ];
 
+/// Nothing in the joke book suits it.
+pub const DESCRIPTION: &str = "Nothing in particular.";
+
 #[derive(Default)]
 pub struct Switches {
     pub not_downloaded: AtomicBool,
+    /// Set by the first request for it.
+    pub has_larger: AtomicBool,
     /// While set, writing streams drafts and does not finish.
     pub hold_writing: AtomicBool,
     /// While set, loading does not finish.
@@ -51,11 +56,11 @@ impl Script {
 }
 
 impl Loader for Script {
-    fn needs_download(&self, _: &ModelChoice) -> bool {
-        self.0.not_downloaded.load(SeqCst)
+    fn needs_download(&self, _: &ModelChoice, writer: Writer) -> bool {
+        if writer == Writer::Quick { self.0.not_downloaded.load(SeqCst) } else { !self.0.has_larger.load(SeqCst) }
     }
 
-    fn repair(&self, _: &ModelChoice, _: &Reporter) -> Result<()> {
+    fn repair(&self, _: &ModelChoice, _: Writer, _: &Reporter) -> Result<()> {
         self.0.not_downloaded.store(false, SeqCst);
         Ok(())
     }
@@ -76,20 +81,32 @@ impl Captioner for Script {
         Ok(())
     }
 
+    fn describe(&mut self, _: &Picture, _: &Reporter) -> Result<Scene> {
+        Ok(Scene::described(DESCRIPTION))
+    }
+
     /// Goes round [`LINES`], worst first.
     fn write(&mut self, _: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
         reporter.send(Event::Drafts(vec!["The cat has".to_owned()]));
         self.pause(&self.0.hold_writing, || reporter.step("Writing", 3, 32))?;
         let hashtag = (batch.mode == Mode::Sarcasm).then(|| batch.hashtag.unwrap_or("blessed"));
+        let source = if batch.writer == Writer::Best { Source::Best } else { Source::Quick };
+        self.0.has_larger.fetch_or(source == Source::Best, SeqCst);
         let candidate = |number: usize| {
             let place = LINES.len() - 1 - number % LINES.len();
             let answer = with_hashtag(hashtag, format!("{} {}", batch.opening, LINES[place]).trim());
-            Candidate { answer, source: "quick", rank_score: -(place as f32) }
+            Candidate::new(answer, source)
         };
         Ok(batch.numbers.clone().map(candidate).collect())
     }
 
-    fn score(&mut self, _: &Picture, _: Mode, _: &str, _: &Reporter) -> Result<Score> {
+    /// By the place in [`LINES`]. The book's lines come before those, nearest first.
+    fn rank(&mut self, _: &Picture, _: &Scene, _: Mode, candidates: &[Candidate], _: &Reporter) -> Result<Vec<f32>> {
+        let place = |answer: &str| LINES.iter().position(|line| answer.ends_with(line)).unwrap_or(0) as f32;
+        Ok(candidates.iter().map(|one| one.fit.map_or(-place(&one.answer), |fit| 1.0 + fit.nearness)).collect())
+    }
+
+    fn score(&mut self, _: &Picture, _: &Question, _: &Reporter) -> Result<Score> {
         unreachable!("scores are tested on the tiny model")
     }
 

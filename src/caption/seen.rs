@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use super::Scene;
 use crate::explain::rollout::Rollouts;
 use crate::nn::Backend;
 use crate::nn::llama::KvCache;
@@ -18,6 +19,7 @@ pub struct Seen<B: Backend> {
     pub trunk: KvCache<B>,
     /// Only if they were asked for, since they need each layer's attention in full.
     pub rollouts: Option<Rollouts>,
+    pub scene: Option<Scene>,
 }
 
 /// The most recently used comes first.
@@ -40,5 +42,9 @@ impl<B: Backend> Recent<B> {
     /// The one that was put last.
     pub fn latest(&self) -> &Seen<B> {
         &self.0[0]
+    }
+
+    pub fn latest_mut(&mut self) -> &mut Seen<B> {
+        &mut self.0[0]
     }
 }

@@ -6,15 +6,41 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tokenizers::Tokenizer;
 
+use super::Writer;
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::nn::Backend;
+use crate::nn::llama::Llama;
 
 pub const MAX_CAPTION_TOKENS: usize = 256;
 /// More than any 256 tokens can spell, so longer text is refused without being tokenised.
 const MAX_CAPTION_BYTES: usize = 64 << 10;
 const MAX_FILE_BYTES: u64 = 100_000_000;
-const END: &str = "<end_of_utterance>";
+
+/// A writer's chat format. The picture is its tokens for one writer, and its description for the other.
+struct Template {
+    before_picture: &'static str,
+    after_picture: &'static str,
+    /// Of a request, and of an answer.
+    end: &'static str,
+    before_answer: &'static str,
+}
+
+const QUICK: Template = Template {
+    before_picture: "<|im_start|>User:<fake_token_around_image><global-img>",
+    after_picture: "<fake_token_around_image>",
+    end: "<end_of_utterance>",
+    before_answer: "\nAssistant:",
+};
+
+/// It has no system turn, which would only cost time, and its answers start after a space as the quick writer's do.
+const LARGER: Template = Template {
+    before_picture: "<|im_start|>user\nPicture:",
+    after_picture: "\n",
+    end: "<|im_end|>",
+    before_answer: "\n<|im_start|>assistant\nCaption:",
+};
 
 /// What the model is asked to write: a caption in one of the modes, or a description.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +53,14 @@ pub enum Ask {
 
 impl Ask {
     pub const ALL: [Self; 3] = [Self::Humour, Self::Sarcasm, Self::Plain];
+
+    pub fn mode(self) -> Option<Mode> {
+        Mode::ALL.into_iter().find(|mode| self == (*mode).into())
+    }
+
+    pub fn stage(self) -> &'static str {
+        if self == Self::Plain { "Describing the picture" } else { "Writing" }
+    }
 
     fn wording(self) -> &'static str {
         match self {
@@ -65,20 +99,21 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// `model_size` is the number of tokens that the decoder has embeddings for.
-    pub fn open(path: &Path, model_size: usize) -> Result<Self> {
+    pub fn open(path: &Path, model_size: usize, writer: Writer) -> Result<Self> {
+        let template = if writer == Writer::Quick { QUICK } else { LARGER };
         let damaged = |cause: tokenizers::Error| Error::damaged(path, cause);
         let mut tokenizer: Tokenizer = files::read_text(path, MAX_FILE_BYTES)?.parse().map_err(damaged)?;
         tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
         let foreign = || Error::file(path, "this tokenizer does not belong to this model");
-        let end = tokenizer.token_to_id(END).ok_or_else(foreign)?;
+        let end = tokenizer.token_to_id(template.end).ok_or_else(foreign)?;
         if tokenizer.get_vocab_size(true) > model_size {
             return Err(foreign());
         }
 
         let prompt = |text: &str| Ok::<_, Error>(tokenizer.encode(text, false).map_err(damaged)?.get_ids().to_vec());
-        let before_picture = prompt("<|im_start|>User:<fake_token_around_image><global-img>")?;
-        let after_picture = prompt("<fake_token_around_image>")?;
-        let request = |ask: &Ask| prompt(&format!("{}{END}\nAssistant:", ask.wording()));
+        let before_picture = prompt(template.before_picture)?;
+        let after_picture = prompt(template.after_picture)?;
+        let request = |ask: &Ask| prompt(&[ask.wording(), template.end, template.before_answer].concat());
         let requests = Ask::ALL.iter().map(request).collect::<Result<_>>()?;
 
         // All further text is the user's or the model's, and stays text even if it spells `<image>`.
@@ -86,6 +121,11 @@ impl Vocabulary {
         let special = tokenizer.get_added_tokens_decoder().into_iter().filter(|(_, token)| token.special);
         let special = special.map(|(id, _)| id).collect();
         Ok(Self { tokenizer, special, end, before_picture, after_picture, requests })
+    }
+
+    /// The embeddings of the prompt as far as all requests share it, given those of the picture.
+    pub fn trunk<B: Backend>(&self, decoder: &Llama<B>, picture: &[f32]) -> Vec<f32> {
+        [&decoder.embed(&self.before_picture), picture, &decoder.embed(&self.after_picture)].concat()
     }
 
     /// The rest of the prompt, up to where the answer starts.

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::caption::{DEFAULT_CANDIDATES, DEFAULT_COUNT, DEFAULT_CREATIVITY, MAX_CANDIDATES, MAX_COUNT, quick};
+use crate::caption::{
+    DEFAULT_BOOK_LINES, DEFAULT_CANDIDATES, DEFAULT_COUNT, DEFAULT_CREATIVITY, MAX_CANDIDATES, MAX_COUNT, Writer,
+};
 use crate::dataset::{self, Mode};
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
@@ -31,11 +33,13 @@ pub struct Arguments {
 pub enum Command {
     /// Write captions for pictures, best first
     Caption(CaptionArgs),
+    /// Print every candidate from each source as a caption table, to be rated
+    Candidates(CandidatesArgs),
     /// Show how likely the model finds each token of a caption
     Score(ScoreArgs),
     /// Show which parts of the picture and which words the model relied on
     Explain(ExplainArgs),
-    /// Train an adapter from a recipe
+    /// Train an adapter or a ranker from a recipe
     Train(TrainArgs),
     /// List, pause, resume and cancel training runs
     Jobs(JobsArgs),
@@ -65,18 +69,31 @@ pub struct ModelFlags {
     /// A LoRA adapter in PEFT's format, in place of the built-in one
     #[arg(long, global = true, value_name = "DIR|none")]
     adapter: Option<PathBuf>,
+    /// The larger writer's model: a Llama on Hugging Face, or a folder that holds one
+    #[arg(long, global = true, value_name = "NAME|DIR")]
+    writer_model: Option<String>,
+    /// The larger writer's adapter
+    #[arg(long, global = true, value_name = "DIR|none")]
+    writer_adapter: Option<PathBuf>,
+    /// A trained ranker, in place of the built-in one; `none` ranks by likelihood
+    #[arg(long, global = true, value_name = "DIR|none")]
+    ranker: Option<PathBuf>,
 }
 
 impl ModelFlags {
     /// `base`, changed by whichever flags were given.
     pub fn over(&self, base: ModelChoice) -> ModelChoice {
+        let weights = |flag: &Option<PathBuf>, base| match flag {
+            Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => AdapterChoice::None,
+            Some(folder) => AdapterChoice::Folder(folder.clone()),
+            None => base,
+        };
         ModelChoice {
             model: self.model.clone().or(base.model),
-            adapter: match &self.adapter {
-                Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => AdapterChoice::None,
-                Some(folder) => AdapterChoice::Folder(folder.clone()),
-                None => base.adapter,
-            },
+            adapter: weights(&self.adapter, base.adapter),
+            larger_model: self.writer_model.clone().or(base.larger_model),
+            larger_adapter: weights(&self.writer_adapter, base.larger_adapter),
+            ranker: weights(&self.ranker, base.ranker),
             device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
             gpu: self.gpu.clone().or(base.gpu),
             precision: self.precision.unwrap_or(base.precision),
@@ -98,12 +115,6 @@ impl Tone {
     pub fn mode(&self) -> Mode {
         self.mode.unwrap_or(if self.hashtag.is_some() { Mode::Sarcasm } else { Mode::Humour })
     }
-}
-
-#[derive(Clone, ValueEnum)]
-pub enum Writer {
-    /// SmolVLM, straight from the picture
-    Quick,
 }
 
 #[derive(Args)]
@@ -128,15 +139,40 @@ pub struct CaptionArgs {
     /// The same seed gives the same captions [default: a random one]
     #[arg(long)]
     pub seed: Option<u64>,
-    /// The model that writes
-    #[arg(long, default_value = "quick")]
-    writer: Writer,
-    /// Offer only generated captions, which are all that this version has
+    /// The model that writes [default: best once it is downloaded, unless --model or --adapter is given]
+    #[arg(long, ignore_case = true)]
+    pub writer: Option<Writer>,
+    /// What the picture shows, in place of the model's own description
+    #[arg(long, value_name = "TEXT", value_parser = description)]
+    pub description: Option<String>,
+    /// Offer only generated captions, and none from the joke book
     #[arg(long)]
-    no_book: bool,
+    pub no_book: bool,
     /// Print a line of JSON for each picture
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct CandidatesArgs {
+    /// Pictures, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Candidates from the quick writer, in each mode
+    #[arg(long, default_value_t = DEFAULT_CANDIDATES, value_parser = up_to(MAX_CANDIDATES))]
+    pub quick: usize,
+    /// From the larger writer
+    #[arg(long, default_value_t = 0, value_parser = up_to(MAX_CANDIDATES))]
+    pub best: usize,
+    /// From the built-in joke book
+    #[arg(long, default_value_t = DEFAULT_BOOK_LINES, value_parser = up_to(MAX_CANDIDATES))]
+    pub book: usize,
+    /// From 0, safe, to 1, wild
+    #[arg(long, default_value_t = DEFAULT_CREATIVITY, value_parser = fraction)]
+    pub creativity: f32,
+    /// The same seed gives the same candidates
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
 }
 
 #[derive(Args)]
@@ -146,8 +182,14 @@ pub struct ScoreArgs {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub caption: Option<String>,
     /// Score every row of a caption table
-    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["picture", "caption", "hashtag"])]
+    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["picture", "caption", "hashtag", "description"])]
     pub table: Option<PathBuf>,
+    /// Whose tokens and log-probabilities to show
+    #[arg(long, default_value = "quick", ignore_case = true)]
+    pub writer: Writer,
+    /// What the picture shows, in place of the model's own description
+    #[arg(long, value_name = "TEXT", value_parser = description)]
+    pub description: Option<String>,
     #[command(flatten)]
     pub tone: Tone,
     /// Print JSON
@@ -275,6 +317,9 @@ pub enum DatasetAction {
 #[derive(Args)]
 pub struct BenchArgs {
     pub picture: PathBuf,
+    /// The model that writes
+    #[arg(long, default_value = "quick", ignore_case = true)]
+    pub writer: Writer,
     /// Timed runs, after one to warm up
     #[arg(long, default_value_t = 3, value_parser = from_one_to(1000))]
     pub runs: usize,
@@ -304,7 +349,7 @@ pub enum ModelsAction {
     List,
     /// Download a model, or check and repair the copy that is here
     Pull {
-        /// [default: the default model]
+        /// A name on Hugging Face, or `quick` or `best` for that writer's [default: quick]
         #[arg(value_parser = model_name)]
         name: Option<ModelName>,
     },
@@ -319,6 +364,14 @@ fn from_one_to(most: usize) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most as u64)
 }
 
+fn up_to(most: usize) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(0..=most as u64)
+}
+
+fn description(text: &str) -> Result<String, &'static str> {
+    (!text.trim().is_empty()).then(|| text.to_owned()).ok_or("the description is empty")
+}
+
 fn fraction(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|value| (0.0..=1.0).contains(value)).ok_or("expected a number from 0 to 1")
 }
@@ -328,5 +381,6 @@ fn hashtag(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn model_name(text: &str) -> Result<ModelName, String> {
-    ModelName::parse(text).ok_or_else(|| format!("expected a name like {}", quick::DEFAULT_MODEL))
+    let name = Writer::from_str(text, true).map_or(text, |writer| writer.default_model());
+    ModelName::parse(name).ok_or_else(|| format!("expected a name like {}", Writer::Quick.default_model()))
 }

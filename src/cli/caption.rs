@@ -5,11 +5,14 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::args::CaptionArgs;
-use super::console::{Console, print, print_json};
-use crate::caption::{self, Caption, Request};
+use super::console::{Console, note, print, print_json};
+use crate::caption::{self, Browsing, Caption, DEFAULT_BOOK_LINES, Request, Source, Writer, Written};
 use crate::dataset::{Mode, with_hashtag};
 use crate::device::Device;
-use crate::picture::{self, Picture};
+use crate::engine::{Loader, ModelChoice};
+use crate::hub::Hub;
+use crate::picture::Picture;
+use crate::{files, library};
 
 #[derive(Serialize)]
 struct Output<'a> {
@@ -17,11 +20,15 @@ struct Output<'a> {
     mode: Mode,
     device: Device,
     seed: u64,
+    description: &'a str,
     captions: &'a [Caption],
 }
 
-pub fn run(args: &CaptionArgs, console: &mut Console) -> anyhow::Result<()> {
+pub fn run(args: &CaptionArgs, hub: &Hub, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
     let request = Request {
+        writer: args.writer.unwrap_or_else(|| choice.usual_writer(!hub.needs_download(choice, Writer::Best))),
+        description: args.description.clone(),
+        book: if args.no_book { Browsing::default() } else { with_stars() },
         mode: args.tone.mode(),
         hashtag: args.tone.hashtag.clone(),
         opening: args.start_with.clone().unwrap_or_default(),
@@ -30,36 +37,39 @@ pub fn run(args: &CaptionArgs, console: &mut Console) -> anyhow::Result<()> {
         creativity: args.creativity,
         seed: args.seed.unwrap_or_else(caption::random_seed),
     };
-    for given in &args.paths {
-        match picture::find(given) {
-            Ok(paths) => paths.iter().try_for_each(|path| caption_one(path, &request, args.json, console))?,
-            Err(error) => console.skip(error),
-        }
-    }
-    Ok(())
+    console.each_picture(&args.paths, |console, path, picture| caption_one(path, picture, &request, args.json, console))
 }
 
-/// A bad picture is skipped. A bad model or request ends the command, as it would fail every picture.
-fn caption_one(path: &Path, request: &Request, json: bool, console: &mut Console) -> anyhow::Result<()> {
-    let picture = match Picture::open(path) {
-        Ok(picture) => picture,
-        Err(error) => {
-            console.skip(error);
-            return Ok(());
-        }
-    };
+fn with_stars() -> Browsing {
+    let file = files::data_folder().join(library::FILE_NAME);
+    let stars = if file.exists() { library::starred(&file) } else { Ok(Vec::new()) };
+    let stars = stars.inspect_err(|error| note(format_args!("note: your stars are not in the joke book: {error}")));
+    Browsing { lines: DEFAULT_BOOK_LINES, stars: stars.unwrap_or_default(), known: Vec::new() }
+}
+
+fn caption_one(
+    path: &Path,
+    picture: Picture,
+    request: &Request,
+    json: bool,
+    console: &mut Console,
+) -> anyhow::Result<()> {
     let asked = request.clone();
-    let (captions, device) =
+    let (Written { description, captions }, device) =
         console.ask(move |captioner, reporter| caption::write(captioner, &picture, &asked, reporter))?;
-    let image = path.to_string_lossy();
+    let (image, &Request { mode, seed, .. }) = (path.to_string_lossy(), request);
     if captions.is_empty() {
         console.skip(format_args!("{image}: the model finished no caption"));
     } else if json {
-        print_json(&Output { image: &image, mode: request.mode, device, seed: request.seed, captions: &captions })?;
+        print_json(&Output { image: &image, mode, device, seed, description: &description, captions: &captions })?;
     } else {
-        print(format_args!("{image}  ({}, seed {})", request.mode.name(), request.seed))?;
+        print(format_args!("{image}  ({}, seed {seed})", mode.name()))?;
+        if captions.iter().any(|caption| caption.source != Source::Quick) {
+            print(format_args!("     Seen as: {description}"))?;
+        }
         for (place, caption) in (1..).zip(&captions) {
-            print(format_args!("{place:>3}. {}", with_hashtag(caption.hashtag.as_deref(), &caption.text)))?;
+            let badge = if caption.source == Source::Book { "  [joke book]" } else { "" };
+            print(format_args!("{place:>3}. {}{badge}", with_hashtag(caption.hashtag.as_deref(), &caption.text)))?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::files;
 use crate::jobs::{Event, Progress, Reporter, Worker};
+use crate::picture::{self, Picture};
 
 const STEPS: &str = "{spinner} {msg} {bar:24.yellow}";
 const BYTES: &str = "{spinner} {msg} {bar:24.yellow} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
@@ -62,6 +64,23 @@ impl Console {
         self.job(move |engine, reporter| {
             Ok((engine.run(reporter, |captioner| work(captioner, reporter))?, engine.device()))
         })
+    }
+
+    /// A bad picture is skipped. A failure of `work`, as from a bad model, ends the command: it would fail them all.
+    pub fn each_picture(
+        &mut self,
+        given: &[PathBuf],
+        mut work: impl FnMut(&mut Self, &Path, Picture) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        for place in given {
+            for path in picture::find(place).map_err(|error| self.skip(error)).unwrap_or_default() {
+                match Picture::open(&path) {
+                    Ok(picture) => work(self, &path, picture)?,
+                    Err(error) => self.skip(error),
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Reports the failure of one picture or row, after which the others go on.

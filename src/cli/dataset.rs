@@ -2,14 +2,14 @@
 
 use super::args::{DatasetAction, DatasetArgs};
 use super::console::{Console, print, print_json};
-use crate::dataset::{DataSet, Stats};
+use crate::dataset::{DataSet, Purpose, Stats};
 use crate::files::count;
 
 const SKIPS_SHOWN: usize = 20;
 
 pub fn run(args: DatasetArgs, console: &mut Console) -> anyhow::Result<()> {
     let DatasetAction::Stats { path } = args.action;
-    let stats = console.job(move |_, reporter| Ok(Stats::of(&DataSet::open(&path, reporter)?)))?;
+    let stats = console.job(move |_, reporter| Ok(Stats::of(&DataSet::open(&path, Purpose::Writing, reporter)?)))?;
     if args.json {
         return print_json(&stats);
     }

@@ -7,9 +7,11 @@ use serde::Serialize;
 use super::args::{JobsAction, JobsArgs};
 use super::console::{Console, print, print_json};
 use super::signals::Signals;
+use crate::caption::Ranker;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::nn::Adapter;
+use crate::train::Subject;
 use crate::train::runs::{Run, Runs, State, Status, Stop, queue};
 use crate::train::{self, Workshop};
 
@@ -23,6 +25,8 @@ struct Entry<'a> {
     seconds_left: Option<f64>,
     /// The folder again, once it holds an adapter.
     adapter: Option<String>,
+    /// Or a ranker.
+    ranker: Option<String>,
     adapter_step: Option<usize>,
     valid_cross_entropy: Option<f64>,
     tokens_per_second: Option<f64>,
@@ -35,6 +39,7 @@ pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
     let entry = Entry {
         name: run.name(),
         adapter: Adapter::is_in(&run.folder).then(|| folder.clone()),
+        ranker: Ranker::is_in(&run.folder).then(|| folder.clone()),
         folder,
         state: status.state,
         step: status.step,
@@ -49,12 +54,15 @@ pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
     if json {
         return print_json(&entry);
     }
+    let is_larger = run.recipe().is_ok_and(|recipe| recipe.model.kind == Subject::Larger);
+    let flag = if is_larger { "--writer-adapter" } else { "--adapter" };
     let facts = [
         Some(format!("{:<24} {:<11}", entry.name, entry.state.label().to_lowercase())),
         (entry.steps > 0).then(|| format!("step {}/{}", entry.step, entry.steps)),
         entry.seconds_left.map(|seconds| format!("{} left", files::duration(seconds))),
         entry.valid_cross_entropy.map(|value| format!("valid cross-entropy {value:.3}")),
-        entry.adapter.map(|folder| format!("--adapter {folder}")),
+        entry.adapter.map(|folder| format!("{flag} {folder}")),
+        entry.ranker.map(|folder| format!("--ranker {folder}")),
     ];
     Ok(print(facts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim_end())?)
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod bench;
+mod candidates;
 mod caption;
 mod console;
 mod dataset;
@@ -67,7 +68,8 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
     let (hub, choice) = (Hub::from_environment(), flags.over(ModelChoice::default()));
     let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()));
     match command {
-        Command::Caption(args) => caption::run(&args, &mut console)?,
+        Command::Caption(args) => caption::run(&args, &hub, &choice, &mut console)?,
+        Command::Candidates(args) => candidates::run(&args, &mut console)?,
         Command::Score(args) => score::run(&args, &mut console)?,
         Command::Explain(args) => explain::run(&args, &mut console)?,
         Command::Train(args) => train::run(args, flags, &mut console)?,

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::args::{ModelsAction, ModelsArgs, model_name};
 use super::console::{Console, print, print_json};
-use crate::caption::quick;
+use crate::caption::{FILES, Writer, quick};
 use crate::engine::ModelChoice;
 use crate::files;
 use crate::hub::{Hub, ModelName};
@@ -19,22 +19,26 @@ use crate::train;
 struct Entry {
     name: String,
     default: bool,
+    /// The writer whose own model it is.
+    writer: Option<Writer>,
     downloaded: bool,
     bytes_on_disk: u64,
-    /// Known in advance only for the default model.
+    /// Known in advance only for the writers' own models.
     download_bytes: Option<u64>,
     path: Option<PathBuf>,
 }
 
 impl Entry {
     fn new(hub: &Hub, name: &ModelName) -> Self {
-        let (path, default) = (hub.cached(name, &quick::FILES), name.as_str() == quick::DEFAULT_MODEL);
+        let path = hub.cached(name, &FILES);
+        let writer = Writer::ALL.into_iter().find(|writer| writer.default_model() == name.as_str());
         Self {
             name: name.as_str().to_owned(),
-            default,
+            default: writer == Some(Writer::Quick),
+            writer,
             downloaded: path.is_some(),
             bytes_on_disk: hub.bytes_on_disk(name),
-            download_bytes: default.then_some(quick::DEFAULT_MODEL_BYTES),
+            download_bytes: writer.map(Writer::download_bytes),
             path,
         }
     }
@@ -46,7 +50,12 @@ impl Entry {
             (false, 0) => format!("not downloaded{whole}"),
             (false, bytes) => format!("{} downloaded so far{whole}", files::size(bytes)),
         };
-        format!("{}{}  {state}", self.name, if self.default { " (default)" } else { "" })
+        let role = match self.writer {
+            Some(Writer::Quick) => " (default)",
+            Some(Writer::Best) => " (larger writer)",
+            None => "",
+        };
+        format!("{}{role}  {state}", self.name)
     }
 }
 
@@ -54,14 +63,14 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
     let named = |text: &str| model_name(text).map_err(|cause| anyhow!("{text}: {cause}"));
     match args.action.unwrap_or(ModelsAction::List) {
         ModelsAction::List => {
-            let default = named(quick::DEFAULT_MODEL)?;
+            let own =
+                Writer::ALL.iter().map(|writer| named(writer.default_model())).collect::<anyhow::Result<Vec<_>>>()?;
             // The cache is shared with other tools, whose models are not ours to list.
             let is_ours = |name: &ModelName| {
-                *name != default && hub.cached(name, &quick::FILES).is_some_and(|folder| quick::can_load(&folder))
+                !own.contains(name) && hub.cached(name, &FILES).is_some_and(|folder| quick::config_in(&folder).is_ok())
             };
             let others = hub.models().into_iter().filter(is_ours);
-            let entries: Vec<Entry> =
-                std::iter::once(default.clone()).chain(others).map(|name| Entry::new(&hub, &name)).collect();
+            let entries: Vec<Entry> = own.iter().cloned().chain(others).map(|name| Entry::new(&hub, &name)).collect();
             if args.json {
                 print_json(&json!({ "models": entries }))
             } else {
@@ -69,9 +78,9 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
             }
         }
         ModelsAction::Pull { name } => {
-            let name = name.map_or_else(|| named(choice.model()), Ok)?;
-            let entry = console
-                .job(move |_, reporter| hub.pull(&name, &quick::FILES, reporter).map(|_| Entry::new(&hub, &name)))?;
+            let name = name.map_or_else(|| named(choice.weights(Writer::Quick).model()), Ok)?;
+            let entry =
+                console.job(move |_, reporter| hub.pull(&name, &FILES, reporter).map(|_| Entry::new(&hub, &name)))?;
             if args.json { print_json(&entry) } else { Ok(print(entry.line())?) }
         }
         ModelsAction::Remove { name } => {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::args::ScoreArgs;
 use super::console::{Console, print, print_json};
-use crate::caption::Score;
+use crate::caption::{Question, Score};
 use crate::dataset::{self, Mode, Row};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ pub fn run(args: &ScoreArgs, console: &mut Console) -> anyhow::Result<()> {
                 hashtag: args.tone.hashtag.clone(),
                 ..Row::new(path, &path.to_string_lossy(), text)
             };
-            let output = score(Picture::open(path)?, row, args.tone.mode(), console)?;
+            let output = score(Picture::open(path)?, row, args, console)?;
             if args.json {
                 return print_json(&output);
             }
@@ -68,7 +68,7 @@ fn score_table(table: &Path, args: &ScoreArgs, console: &mut Console) -> anyhow:
             Ok((picture, row)) => {
                 // A model that cannot be loaded is no fault of this row, and would fail all others.
                 console.job(|engine, reporter| engine.load(reporter))?;
-                score(picture, row, args.tone.mode(), console)
+                score(picture, row, args, console)
             }
             Err(error) => Err(error),
         };
@@ -81,10 +81,15 @@ fn score_table(table: &Path, args: &ScoreArgs, console: &mut Console) -> anyhow:
     Ok(())
 }
 
-fn score(picture: Picture, row: Row, usual_mode: Mode, console: &mut Console) -> Result<Output> {
-    let (mode, caption) = (row.mode().unwrap_or(usual_mode), row.answer());
-    let text = caption.clone();
-    let (Score { tokens, logprobs, rank }, device) =
-        console.ask(move |captioner, reporter| captioner.score(&picture, mode, &text, reporter))?;
+fn score(picture: Picture, row: Row, args: &ScoreArgs, console: &mut Console) -> Result<Output> {
+    let (mode, caption) = (row.mode().unwrap_or(args.tone.mode()), row.answer());
+    let (text, writer, description) = (caption.clone(), args.writer, args.description.clone());
+    let (Score { tokens, logprobs, rank }, device) = console.ask(move |captioner, reporter| {
+        captioner.score(
+            &picture,
+            &Question { mode, caption: &text, writer, description: description.as_deref() },
+            reporter,
+        )
+    })?;
     Ok(Output { line: None, image: row.image, caption, mode, device, tokens, logprobs, scores: Scores { rank } })
 }

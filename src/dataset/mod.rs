@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use readers::read_table;
 pub use row::{Kind, Row, Split};
-pub use set::{Caption, DataSet, Entry, Origin, Skipped, nothing_usable};
+pub use set::{Caption, DataSet, Entry, Origin, Purpose, Skipped, nothing_usable};
 pub use stats::{Counts, Stats};
 
 /// The kind of caption.
@@ -29,6 +29,8 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const ALL: [Self; 2] = [Self::Humour, Self::Sarcasm];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Humour => "humour",

@@ -89,6 +89,13 @@ impl Skipped {
     }
 }
 
+/// A library gives a writer its stars to imitate, and a ranker the rest as well, to tell them from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Writing,
+    Ranking,
+}
+
 pub struct DataSet {
     pub path: PathBuf,
     pub format: Format,
@@ -104,9 +111,12 @@ pub struct DataSet {
 
 impl DataSet {
     /// Fails if the format is not recognised, or if no row can be used.
-    pub fn open(path: &Path, reporter: &Reporter) -> Result<Self> {
+    pub fn open(path: &Path, purpose: Purpose, reporter: &Reporter) -> Result<Self> {
         let path = std::path::absolute(path).at(path)?;
-        let source = Source::recognise(&path, reporter)?;
+        let mut source = Source::recognise(&path, reporter)?;
+        if (source.format, purpose) == (Format::Stars, Purpose::Ranking) {
+            source.format = Format::Reactions;
+        }
         let set = Self {
             path: path.clone(),
             format: source.format,

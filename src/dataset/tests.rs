@@ -22,7 +22,7 @@ fn folder(pictures: &[&str], files: &[(&str, &[u8])]) -> TempDir {
 }
 
 fn open(path: impl AsRef<Path>) -> Result<DataSet, String> {
-    DataSet::open(path.as_ref(), &Reporter::silent()).map_err(|error| error.to_string())
+    DataSet::open(path.as_ref(), Purpose::Writing, &Reporter::silent()).map_err(|error| error.to_string())
 }
 
 /// Each caption as `picture|split|kind|score|answer`.
@@ -207,6 +207,8 @@ fn stars_are_read_unless_their_picture_has_changed() {
     assert!(open(&file).err().unwrap().contains("no caption has a star"));
     for (name, bytes, first) in [("a.jpg", JPEG, 0), ("replaced.jpg", PNG, 2)] {
         let caption = |place: u32| StoredCaption {
+            copied: false,
+            dismissed: false,
             id: (first + place).into(),
             mode: "sarcasm".into(),
             hashtag: Some("x".into()),

@@ -1,17 +1,19 @@
 //! The user's pictures, captions, stars and settings, in one SQLite file. Every change is its own
 //! transaction and is on the disk when the call returns.
 
+mod reactions;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::{Map, Value};
 
 use crate::error::{At, Error, Result};
 use crate::picture::PictureId;
+pub use reactions::{Star, reactions, starred};
 
 pub const FILE_NAME: &str = "library.sqlite";
 
@@ -32,17 +34,10 @@ pub struct StoredCaption {
     pub rank_score: Option<f32>,
     pub seed: Option<u64>,
     pub starred: bool,
+    pub copied: bool,
+    pub dismissed: bool,
     pub created_ms: i64,
     pub place: u32,
-}
-
-pub struct Star {
-    /// The picture's id, and where it was last opened from.
-    pub picture: String,
-    pub path: PathBuf,
-    pub mode: String,
-    pub hashtag: Option<String>,
-    pub text: String,
 }
 
 pub struct Library {
@@ -93,7 +88,7 @@ impl Library {
     /// The newest request's captions first, each request's best first.
     pub fn captions(&self, picture: &PictureId) -> Result<Vec<StoredCaption>> {
         let mut query = self.connection.prepare(
-            "SELECT id, mode, hashtag, text, source, rank_score, seed, starred, created_ms, place
+            "SELECT id, mode, hashtag, text, source, rank_score, seed, starred, copied, dismissed, created_ms, place
              FROM captions WHERE picture = ?1 ORDER BY created_ms DESC, place",
         )?;
         let rows = query.query_map([picture.as_str()], |row| {
@@ -106,6 +101,8 @@ impl Library {
                 rank_score: row.get("rank_score")?,
                 seed: row.get::<_, Option<i64>>("seed")?.map(i64::cast_unsigned),
                 starred: row.get("starred")?,
+                copied: row.get("copied")?,
+                dismissed: row.get("dismissed")?,
                 created_ms: row.get("created_ms")?,
                 place: row.get("place")?,
             })
@@ -119,8 +116,8 @@ impl Library {
         for caption in captions {
             transaction.execute(
                 "INSERT OR REPLACE INTO captions
-                 (id, picture, mode, hashtag, text, source, rank_score, seed, starred, created_ms, place)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 (id, picture, mode, hashtag, text, source, rank_score, seed, starred, copied, dismissed, created_ms, place)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     caption.id,
                     picture.as_str(),
@@ -131,6 +128,8 @@ impl Library {
                     caption.rank_score,
                     caption.seed.map(u64::cast_signed),
                     caption.starred,
+                    caption.copied,
+                    caption.dismissed,
                     caption.created_ms,
                     caption.place,
                 ],
@@ -142,6 +141,23 @@ impl Library {
     pub fn delete_caption(&self, id: i64) -> Result<()> {
         self.connection.execute("DELETE FROM captions WHERE id = ?", [id])?;
         Ok(())
+    }
+
+    /// The user's own description of the picture, if they have given one.
+    pub fn correction(&self, picture: &PictureId) -> Result<Option<String>> {
+        let query = "SELECT text FROM descriptions WHERE picture = ? AND corrected";
+        Ok(self.connection.query_row(query, [picture.as_str()], |row| row.get(0)).optional()?)
+    }
+
+    pub fn save_description(&self, picture: &PictureId, text: &str, corrected: bool) -> Result<()> {
+        let values = params![picture.as_str(), text, corrected];
+        self.connection.execute("INSERT OR REPLACE INTO descriptions VALUES (?, ?, ?)", values)?;
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub fn stars(&self) -> Result<Vec<Star>> {
+        Ok(reactions::select(&self.connection, reactions::STARRED)?)
     }
 
     pub fn filmstrip(&self) -> Result<Vec<PathBuf>> {
@@ -182,30 +198,6 @@ impl Library {
         }
         Ok(transaction.commit()?)
     }
-}
-
-/// The starred captions in a library's file, oldest first. Unlike [`Library::open`], this creates and
-/// changes nothing.
-pub fn starred(file: &Path) -> Result<Vec<Star>> {
-    let read = || {
-        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        connection.busy_timeout(PATIENCE)?;
-        let mut query = connection.prepare(
-            "SELECT picture, path, mode, hashtag, text FROM captions JOIN pictures ON picture = pictures.id
-             WHERE starred ORDER BY created_ms, place",
-        )?;
-        let rows = query.query_map([], |row| {
-            Ok(Star {
-                picture: row.get("picture")?,
-                path: path_of(row.get("path")?),
-                mode: row.get("mode")?,
-                hashtag: row.get("hashtag")?,
-                text: row.get("text")?,
-            })
-        })?;
-        rows.collect::<Result<_, _>>()
-    };
-    read().map_err(|error| Error::file(file, format!("this is not a library that can be read ({error})")))
 }
 
 pub fn now_ms() -> i64 {

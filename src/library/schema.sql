@@ -8,16 +8,24 @@ CREATE TABLE pictures (
     opened_ms INTEGER NOT NULL
 ) STRICT;
 
+CREATE TABLE descriptions (
+    picture   TEXT PRIMARY KEY REFERENCES pictures (id),
+    text      TEXT NOT NULL,
+    corrected INTEGER NOT NULL   -- the user's words, not the model's
+) STRICT;
+
 CREATE TABLE captions (
     id         INTEGER PRIMARY KEY,
     picture    TEXT NOT NULL REFERENCES pictures (id),
     mode       TEXT NOT NULL,
     hashtag    TEXT,
     text       TEXT NOT NULL,
-    source     TEXT NOT NULL,    -- 'quick', 'typed' or 'edited'
+    source     TEXT NOT NULL,    -- 'quick', 'best', 'book', 'typed' or 'edited'
     rank_score REAL,
     seed       INTEGER,          -- 64 bits, stored signed
     starred    INTEGER NOT NULL,
+    copied     INTEGER NOT NULL,
+    dismissed  INTEGER NOT NULL, -- removed from view, and kept for the ranker to learn from
     created_ms INTEGER NOT NULL, -- shared by the captions of one request
     place      INTEGER NOT NULL  -- among those, from 0
 ) STRICT;

@@ -15,6 +15,8 @@ fn caption(id: i64) -> StoredCaption {
         rank_score: Some(-1.25),
         seed: Some(u64::MAX),
         starred: true,
+        copied: true,
+        dismissed: false,
         created_ms: id,
         place: 0,
     }
@@ -24,6 +26,30 @@ fn with_picture(folder: &Path) -> (Library, PictureId) {
     let (library, picture) = (Library::open(folder).unwrap(), PictureId::of(b"picture"));
     library.remember_picture(&picture, Path::new("/photos/a.jpg"), (3, 2)).unwrap();
     (library, picture)
+}
+
+#[test]
+fn reactions_are_graded_and_stars_carry_their_picture_s_description() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut library, picture) = with_picture(folder.path());
+    let plain = |id| StoredCaption { starred: false, copied: false, ..caption(id) };
+    let captions = [
+        caption(1),
+        StoredCaption { copied: true, ..plain(2) },
+        StoredCaption { source: "typed".into(), ..plain(3) },
+        plain(4),
+        StoredCaption { dismissed: true, ..caption(5) },
+        StoredCaption { mode: "humour".into(), ..plain(6) },
+    ];
+    library.save_captions(&picture, &captions).unwrap();
+    let found = reactions(&folder.path().join(FILE_NAME)).unwrap();
+    assert_eq!(found.iter().map(|one| one.liking).collect::<Vec<_>>(), [3, 2, 2, 1, 0]);
+
+    library.save_description(&picture, "A cat", false).unwrap();
+    assert_eq!(library.correction(&picture).unwrap(), None);
+    library.save_description(&picture, "A lynx", true).unwrap();
+    assert_eq!(library.correction(&picture).unwrap().unwrap(), "A lynx");
+    assert!(matches!(&library.stars().unwrap()[..], [star] if star.description.as_deref() == Some("A lynx")));
 }
 
 #[test]

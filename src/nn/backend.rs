@@ -39,6 +39,11 @@ pub trait Backend: Send + Sized + 'static {
     /// The device and its arithmetic, as the status bar names them.
     fn description(&self) -> String;
 
+    /// What a loaded weight takes of the computer's own memory. A GPU reports a lack of its own as an error.
+    fn host_bytes_per_weight(&self) -> u64 {
+        0
+    }
+
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Self::Linear>;
     fn upload(&self, values: &[f32], width: usize) -> Result<Self::Tensor>;
     fn download(&self, x: &Self::Tensor) -> Result<Vec<f32>>;

@@ -6,15 +6,29 @@ use std::path::{Path, PathBuf};
 use candle_core::{Device, Tensor};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use serde::de::DeserializeOwned;
 
 use super::converted::{self, Lines, Shelf};
 use super::tensor_file::{Stored, TensorFile};
 use super::{Adapter, LinearSpec};
 use crate::error::{At, Error, Result};
+use crate::files;
 use crate::kernels::{Kernels, Line};
 
 /// A smaller model converts too quickly to be worth keeping on disk.
 const WORTH_CACHING_BYTES: u64 = 20_000_000;
+const MAX_CONFIG_BYTES: u64 = 1_000_000;
+
+/// A model's `config.json`, if its `model_type` is one of `kinds`. `need` ends the message if it is not.
+pub fn read_config<T: DeserializeOwned>(path: &Path, kinds: &[&str], need: &str) -> Result<T> {
+    let json: serde_json::Value =
+        serde_json::from_str(&files::read_text(path, MAX_CONFIG_BYTES)?).map_err(|e| Error::damaged(path, e))?;
+    let kind = json["model_type"].as_str().unwrap_or("unnamed");
+    if !kinds.contains(&kind) {
+        return Err(Error::file(path, format!("this is a {kind} model, and {need}")));
+    }
+    T::deserialize(json).map_err(|error| Error::damaged(path, error))
+}
 
 #[derive(Default)]
 pub struct Checkpoint {
@@ -102,6 +116,11 @@ impl Checkpoint {
     /// Fails unless the model has each of the adapter's layers, in the right shape.
     pub fn check_fit(&self, adapter: &Adapter) -> Result<()> {
         adapter.check_fit(|layer| self.file.as_ref()?.1.shape(&format!("{layer}.weight")))
+    }
+
+    /// The adapter's checksum, or "none".
+    pub fn adapter_id(&self) -> &str {
+        self.adapter.as_ref().map_or("none", Adapter::checksum)
     }
 
     /// The file, unless the weights are random.

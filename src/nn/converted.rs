@@ -18,7 +18,7 @@ use crate::kernels::Line;
 /// Raise this whenever the same weights would be converted to other bytes.
 const FORMAT: u32 = 1;
 /// A model takes one folder, and each adapter used with it another.
-const FOLDERS_KEPT: usize = 6;
+const FOLDERS_KEPT: usize = 8;
 /// Names the weights that a folder was made from. Its date is that of the folder's last use.
 const SOURCE_FILE: &str = "source";
 
@@ -67,6 +67,11 @@ impl Shelf {
         }
         let lines = make()?;
         Ok(self.keep(name, &lines).ok().and_then(|()| self.find(name, count)).unwrap_or(Lines::Owned(lines)))
+    }
+
+    /// For a file in a format of the caller's own, which goes when the shelf does.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     pub fn find(&self, name: &str, count: usize) -> Option<Lines> {

@@ -74,11 +74,24 @@ impl Config {
         Heads { queries, keys: self.num_key_value_heads.unwrap_or(queries), size }
     }
 
+    /// How many numbers the linear layers hold.
+    pub fn weights(&self) -> u64 {
+        let outputs = self.heads().row_width() + self.heads().query_width() + 3 * self.intermediate_size;
+        let [width, layers, outputs, tokens] =
+            [self.hidden_size, self.num_hidden_layers, outputs, self.vocab_size].map(|size| size as u64);
+        width.saturating_mul(layers.saturating_mul(outputs).saturating_add(tokens))
+    }
+
     fn rotary_frequencies(&self) -> Vec<f32> {
         let theta = self.rope_parameters["rope_theta"].as_f64().unwrap_or(self.rope_theta);
         let half = self.heads().size / 2;
         (0..half).map(|pair| theta.powf(-(pair as f64) / half as f64) as f32).collect()
     }
+}
+
+/// Which of the decoder's layers a weight of this name belongs to, in a Llama of its own or in a SmolVLM.
+pub fn layer_of(name: &str) -> Option<usize> {
+    name.split_once("model.layers.")?.1.split('.').next()?.parse().ok()
 }
 
 /// The keys and values of everything read so far. The caller owns it, and adds nodes to `tree`

@@ -10,6 +10,7 @@ pub mod llama;
 mod lora;
 mod odds;
 pub mod siglip;
+pub mod smollm;
 pub mod smolvlm;
 mod tensor_file;
 #[cfg(test)]

@@ -6,13 +6,11 @@ use serde::Deserialize;
 
 use super::llama::{self, Llama};
 use super::siglip::{self, LayerTrace, Siglip};
-use super::{Backend, Checkpoint, LinearSpec};
+use super::{Backend, Checkpoint, LinearSpec, checkpoint};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::jobs::Reporter;
 use crate::kernels::Line;
 
-const MAX_CONFIG_BYTES: u64 = 1_000_000;
 const TOWER: &str = "model.vision_model.";
 const DECODER: &str = "model.text_model.";
 const CONNECTOR: &str = "model.connector.";
@@ -36,13 +34,7 @@ fn default_scale_factor() -> usize {
 
 impl Config {
     pub fn open(path: &Path) -> Result<Self> {
-        let json: serde_json::Value =
-            serde_json::from_str(&files::read_text(path, MAX_CONFIG_BYTES)?).map_err(|e| Error::damaged(path, e))?;
-        let kind = json["model_type"].as_str().unwrap_or("unnamed");
-        if !["idefics3", "smolvlm"].contains(&kind) {
-            return Err(Error::file(path, format!("this is a {kind} model, and captions need a SmolVLM")));
-        }
-        let config = Self::deserialize(json).map_err(|error| Error::damaged(path, error))?;
+        let config: Self = checkpoint::read_config(path, &["idefics3", "smolvlm"], "captions need a SmolVLM")?;
         config.check().map_err(|cause| Error::file(path, cause))?;
         Ok(config)
     }
@@ -140,11 +132,6 @@ impl<B: Backend> Eye<B> {
         let lines = checkpoint.derived(&name, is_eye, (count * size_of::<f32>()).div_ceil(size_of::<Line>()), look)?;
         Ok(bytemuck::cast_slice(&lines)[..count].to_vec())
     }
-}
-
-/// Which of the decoder's layers a weight of this name belongs to.
-pub fn decoder_layer(name: &str) -> Option<usize> {
-    name.strip_prefix(DECODER)?.strip_prefix("layers.")?.split('.').next()?.parse().ok()
 }
 
 pub fn load<B: Backend>(

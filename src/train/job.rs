@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::runs::{Board, Claim, Run, State, Status};
-use super::trainer::Trainer;
-use super::writer;
+use super::trainer::{Learner, Trainer};
+use super::{ranker, writer};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::files;
@@ -44,8 +44,12 @@ pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Resu
     let outcome = board.run().recipe().and_then(|recipe| {
         // A GPU that fails hands over to the next device, which goes on from the checkpoint.
         Engine::new(Arc::new(workshop.hub.clone()), recipe.choice()).with_fallback(reporter, |engine| {
-            let learner = writer::prepare(&recipe, board.run(), engine.device(), workshop, reporter)?;
-            Trainer::new(&learner, &recipe, &board, reporter)?.train()
+            let (run, device) = (board.run(), engine.device());
+            let learner: Box<dyn Learner> = match recipe.model.kind.writer() {
+                Some(writer) => Box::new(writer::prepare(&recipe, writer, run, device, workshop, reporter)?),
+                None => Box::new(ranker::prepare(&recipe, run, device, workshop, reporter)?),
+            };
+            Trainer::new(learner.as_ref(), &recipe, &board, reporter)?.train()
         })
     });
     board.conclude(outcome)

@@ -1,17 +1,20 @@
 //! Training: recipes, one trainer for every kind of model, and the runs that it leaves on the disk.
 
 mod checkpoint;
+mod examples;
 mod job;
 pub mod loss;
 mod optimiser;
+mod ranker;
 pub mod recipe;
 pub mod runs;
 mod schedule;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod trainer;
 mod writer;
 
 pub use job::{Workshop, carry_out, carry_out_queued, features_folder};
-pub use recipe::Recipe;
+pub use recipe::{Recipe, Subject};
 pub use writer::estimate::{Estimate, Pace};

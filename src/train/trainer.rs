@@ -150,7 +150,7 @@ impl<'a> Trainer<'a> {
         self.position.validated = Some(step);
 
         let valid = cross_entropy.map(|value| format!("  valid cross-entropy {value:.3}"));
-        let speed = self.speed().map(|speed| format!("  {speed:.0} caption tokens/s"));
+        let speed = self.speed().map(|speed| format!("  {speed:.0} {}/s", self.recipe.model.kind.unit()));
         let line = format!("step {step}/{}{}{}", self.steps, valid.unwrap_or_default(), speed.unwrap_or_default());
         self.reporter.send(Event::Milestone(line));
         Ok(())

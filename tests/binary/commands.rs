@@ -6,14 +6,14 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{TINY, assert_exit, json, punchline};
+use crate::{TINY, TINY_WRITER, assert_exit, json, punchline};
 
 const CAT: &str = "assets/samples/cat.jpg";
 const ADAPTER: &str = "tests/fixtures/tiny/adapter";
 
 fn tiny(args: &[&str]) -> Command {
     let mut command = punchline(args);
-    command.args(["--model", TINY, "--adapter", "none"]);
+    command.args(["--model", TINY, "--adapter", "none", "--writer-model", TINY_WRITER, "--writer-adapter", "none"]);
     command
 }
 
@@ -58,12 +58,64 @@ fn a_hashtag_implies_sarcasm() {
 }
 
 #[test]
+fn book_lines_are_marked_and_can_be_left_out() {
+    let sources = |flags: &[&str]| {
+        let mut command = tiny(&["caption", CAT, "--description", "A dog  runs with a ball.", "--writer", "best"]);
+        let output = json(command.args(["-n", "64"]).args(flags));
+        assert_eq!(output["description"], "A dog runs with a ball.");
+        let names = output["captions"].as_array().unwrap().iter().map(|caption| caption["source"].to_string());
+        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect::<String>()
+    };
+    assert_eq!([sources(&[]), sources(&["--no-book"])], [r#""best""book""#, r#""best""#]);
+    let mut long = tiny(&["caption", CAT, "--writer", "best", "--description", &"cat ".repeat(300)]);
+    assert_exit(&mut long, 1, &["the description is too long"]);
+}
+
+#[test]
+fn a_larger_writer_that_cannot_be_had_leaves_the_quick_one_but_a_wrong_adapter_is_an_error() {
+    let home = tempfile::tempdir().unwrap();
+    let best = || punchline(&["caption", CAT, "--model", TINY, "--adapter", "none", "--writer", "best", "--json"]);
+    let mut offline = best();
+    offline.env("HF_HUB_CACHE", home.path()).env("HF_HUB_OFFLINE", "1").arg("--no-book");
+    let lines = assert_exit(&mut offline, 0, &["the quick one answers", "SmolLM2-1.7B-Instruct"]);
+    assert_eq!(lines[0]["captions"][0]["source"], "quick");
+    assert_exit(best().args(["--writer-model", TINY, "--writer-adapter", "none"]), 0, &["needs a Llama"]);
+    assert_exit(best().args(["--writer-model", TINY_WRITER]), 1, &["another model"]);
+}
+
+#[test]
+fn candidates_are_a_caption_table_whose_ranks_score_repeats() {
+    let picture = Path::new(env!("CARGO_MANIFEST_DIR")).join(CAT);
+    let rows = assert_exit(tiny(&["candidates", "--quick", "2", "--best", "1", "--book", "0"]).arg(picture), 0, &[]);
+    let kinds: Vec<_> = rows.iter().map(|row| format!("{} {}", row["mode"], row["source"]).replace('"', "")).collect();
+    let of_mode = |mode| ["quick", "quick", "best"].map(|source| format!("{mode} {source}"));
+    assert_eq!(kinds, [&of_mode("humour")[..], &of_mode("sarcasm"), &["plain quick".to_owned()]].concat());
+
+    let table = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&table, rows[..6].iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
+    let scored = assert_exit(tiny(&["score", "--json", "--table"]).arg(table.path()), 0, &[]);
+    for (row, scored) in rows.iter().zip(&scored) {
+        assert!((row["rank_score"].as_f64().unwrap() - scored["scores"]["rank"].as_f64().unwrap()).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn the_larger_writer_s_benchmark_includes_the_description() {
+    let report = json(&mut tiny(&["bench", CAT, "--runs", "1", "--writer", "best"]));
+    let [describe, vision, prefill, decode, total] =
+        ["describe_s", "vision_s", "prefill_s", "decode_s", "total_s"].map(|name| report[name].as_f64().unwrap());
+    assert!(describe > 0.0 && (vision + describe + prefill + decode - total).abs() < 1e-9, "{report}");
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     for args in [
         &["caption"][..],
         &["caption", CAT, "-n", "0"],
         &["caption", CAT, "--creativity", "NaN"],
         &["caption", CAT, "--mode", "humour", "--hashtag", "x"],
+        &["caption", CAT, "--writer", "worst"],
+        &["caption", CAT, "--description", " "],
         &["score", CAT],
         &["explain", CAT, "--caption", "x", "--method", "magic"],
         &["models", "remove", "../etc"],
@@ -195,9 +247,9 @@ fn models_are_listed_used_offline_and_removed() {
         list["models"].as_array().unwrap().iter().map(|model| model["downloaded"] == true).collect::<Vec<_>>()
     };
 
-    assert_eq!(downloaded(), [false, true]);
+    assert_eq!(downloaded(), [false, false, true]);
     assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
     assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
     assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
-    assert_eq!(downloaded(), [false]);
+    assert_eq!(downloaded(), [false, false]);
 }

@@ -8,11 +8,14 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
+const TINY_WRITER: &str = "tests/fixtures/tiny/writer";
 const TINY: &str = "tests/fixtures/tiny/model";
 
 fn punchline(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_punchline"));
     command.current_dir(env!("CARGO_MANIFEST_DIR")).args(args);
+    // The stars of whoever runs the tests must not join the joke book.
+    command.env("PUNCHLINE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/home"));
     command
 }
 

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::{TINY, json, punchline};
+use crate::{TINY, TINY_WRITER, json, punchline};
 
 const METHODS: [&str; 3] = ["gradcam", "rollout", "rollout-plain"];
 
@@ -62,10 +62,14 @@ fn check_explanation(case: &Value, method: &str, flags: &[&str]) {
 
 /// Checks the promise of `caption`: five distinct captions in each mode, best first, and the same
 /// ones for the same seed.
-fn assert_captions_repeat(model_flags: &[&str]) {
+fn assert_captions_repeat(writer: &str, model_flags: &[&str]) {
     for mode in ["humour", "sarcasm"] {
-        let run =
-            || json(punchline(&["caption", "assets/samples/cat.jpg", "--mode", mode, "--seed", "5"]).args(model_flags));
+        let run = || {
+            json(
+                punchline(&["caption", "assets/samples/cat.jpg", "--mode", mode, "--seed", "5", "--writer", writer])
+                    .args(model_flags),
+            )
+        };
         let output = run();
         assert_eq!((&output["image"], &output["mode"]), (&"assets/samples/cat.jpg".into(), &mode.into()));
         let captions = output["captions"].as_array().unwrap();
@@ -73,11 +77,9 @@ fn assert_captions_repeat(model_flags: &[&str]) {
             captions.iter().map(|caption| caption["text"].as_str().unwrap()).collect();
         assert_eq!(texts.len(), 5, "{output}");
         assert!(captions.is_sorted_by_key(|caption| -caption["rank_score"].as_f64().unwrap()));
-        assert!(
-            captions
-                .iter()
-                .all(|caption| caption["source"] == "quick" && caption["hashtag"].is_string() == (mode == "sarcasm"))
-        );
+        assert!(captions.iter().all(|caption| caption["hashtag"].is_string() == (mode == "sarcasm")));
+        assert!(captions.iter().all(|caption| caption["source"] == writer || caption["source"] == "book"));
+        assert!(captions.iter().filter(|caption| caption["source"] == writer).count() >= 2, "{output}");
         assert_eq!(run(), output);
     }
 }
@@ -88,7 +90,25 @@ fn check_tiny_model(device: &str) {
         assert_eq!(check_score(&case, &flags)["device"], device);
         METHODS.iter().for_each(|method| check_explanation(&case, method, &flags));
     }
-    assert_captions_repeat(&[&flags[..], &["--adapter", "none"]].concat());
+    let flags = [&flags[..], &["--adapter", "none", "--writer-model", TINY_WRITER]].concat();
+    check_larger_writer(include_str!("../fixtures/tiny-writer.jsonl"), &flags);
+    for writer in ["quick", "best"] {
+        assert_captions_repeat(writer, &[&flags[..], &["--writer-adapter", "none"]].concat());
+    }
+}
+
+fn check_larger_writer(fixture: &str, flags: &[&str]) {
+    for case in fixture.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let mut command = punchline(&["score", "assets/samples/cat.jpg", "--writer", "best", "--precision", "exact"]);
+        for name in ["caption", "mode", "description", "writer-adapter"] {
+            command.args([&format!("--{name}"), case[name].as_str().unwrap()]);
+        }
+        let output = json(command.args(flags));
+        assert_eq!(output["tokens"], case["tokens"]);
+        let distance = distance(&output["logprobs"], &case["logprobs"], 1.0);
+        println!("log-probabilities differ by {distance}");
+        assert!(distance < 0.01);
+    }
 }
 
 #[test]
@@ -117,5 +137,11 @@ fn the_real_model_matches_pytorch() {
 #[test]
 #[ignore = "downloads the 1 GB model"]
 fn the_real_model_captions_repeatably() {
-    assert_captions_repeat(&[]);
+    assert_captions_repeat("quick", &[]);
+}
+
+#[test]
+#[ignore = "downloads the 3.4 GB model, and needs 8 GB of memory"]
+fn the_real_larger_writer_matches_pytorch() {
+    check_larger_writer(include_str!("../fixtures/real-writer.jsonl"), &["--model", TINY, "--adapter", "none"]);
 }

@@ -1,12 +1,14 @@
 //! The controls for a request, and the button that sends it.
 
+use std::time::Duration;
+
 use eframe::egui::{DragValue, Key, Label, Response, Ui, vec2};
 
 use crate::app::commands::Command;
 use crate::app::settings::Settings;
 use crate::app::theme::{CONTROL_HEIGHT, GAP, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::{Shared, icons, widgets};
-use crate::caption::{MAX_CANDIDATES, MAX_COUNT, quick};
+use crate::caption::{MAX_CANDIDATES, MAX_COUNT, Writer};
 use crate::dataset::Mode;
 use crate::error::Error;
 use crate::files;
@@ -16,18 +18,47 @@ const MODES: [(Mode, &str, &str); 2] = [
     (Mode::Sarcasm, "Sarcastic", "A hashtag, and a post that says the opposite of what the picture shows."),
 ];
 
+const WRITERS: [(Writer, &str, &str); 2] = [
+    (Writer::Quick, "Quick", "Writes straight from the picture. Its own jokes seldom work."),
+    (Writer::Best, "Best", "A larger model writes from the description. It is slower, and funnier."),
+];
+/// How many times as long the larger writer takes, once the picture has been looked at.
+const SLOWER: u32 = 4;
+const WRITER_WIDTH: f32 = 160.0;
+
 #[derive(Default)]
 pub struct Composer {
     more_options: bool,
+    /// The shortest request so far with the quick writer. The others may have included loading.
+    quick_wait: Option<Duration>,
 }
 
 impl Composer {
+    pub fn note_wait(&mut self, writer: Writer, wait: Duration) {
+        if writer == Writer::Quick {
+            self.quick_wait = Some(self.quick_wait.map_or(wait, |known| known.min(wait)));
+        }
+    }
+
     pub fn show(&mut self, ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
-        let (settings, width) = (&mut shared.settings, ui.available_width());
+        let (mut writer, width) = (shared.writer(), ui.available_width());
+        let (usual, settings) = (writer, &mut shared.settings);
         widgets::segmented(ui, &mut settings.mode, &MODES, vec2(width, CONTROL_HEIGHT));
         if prompts(ui, settings) {
             shared.commands.push(Command::Write);
         }
+        widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+            ui.label("Writer");
+            widgets::from_right(ui, |ui| {
+                let meaning =
+                    "Also offers lines that were written for similar pictures, and your own stars, if they fit.";
+                ui.checkbox(&mut settings.book, "Joke book").on_hover_text(meaning);
+                ui.add_space(GAP);
+                let size = vec2(ui.available_width().min(WRITER_WIDTH), SMALL_CONTROL_HEIGHT);
+                widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &WRITERS, size));
+            });
+        });
+        settings.writer = (writer != usual).then_some(writer).or(settings.writer);
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
             let meaning = "Low keeps to the likeliest words; high takes risks, and talks more nonsense.";
             ui.label("Creativity").on_hover_text(meaning);
@@ -41,7 +72,7 @@ impl Composer {
         if self.more_options {
             more_options(ui, settings);
         }
-        action(ui, has_picture, is_writing, shared);
+        action(ui, has_picture, is_writing, self.quick_wait, shared);
         problem(ui, shared);
     }
 }
@@ -95,8 +126,11 @@ fn more_options(ui: &mut Ui, settings: &mut Settings) {
 }
 
 /// The button, or in its place the progress of what it started.
-fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
-    let model = &shared.model;
+fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, quick_wait: Option<Duration>, shared: &mut Shared) {
+    let (model, writer) = (&shared.model, shared.writer());
+    let lacking =
+        [(Writer::Quick, model.needs_download()), (Writer::Best, writer == Writer::Best && !model.has_larger())];
+    let lacking: Vec<Writer> = lacking.into_iter().filter(|(_, lacks)| *lacks).map(|(writer, _)| writer).collect();
     ui.scope(|ui| {
         ui.set_min_height(LARGE_CONTROL_HEIGHT);
         if is_writing || model.is_downloading() {
@@ -105,21 +139,35 @@ fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared)
             }
             return;
         }
-        let label = if model.needs_download() { "Download and write captions" } else { Command::Write.facts().label };
+        let label = if lacking.is_empty() { Command::Write.facts().label } else { "Download and write captions" };
         let button = |ui: &mut Ui| widgets::primary_button(ui, Command::Write, label, ui.available_width());
         if ui.add_enabled(has_picture, button).clicked() {
             shared.commands.push(Command::Write);
         }
-        if model.needs_download() {
-            let size = if model.choice().model() == quick::DEFAULT_MODEL {
-                format!(" ({})", files::size(quick::DEFAULT_MODEL_BYTES))
-            } else {
-                String::new()
-            };
-            let note =
-                format!("The model{size} is downloaded once, from Hugging Face. After that, Punchline works offline.");
-            ui.add(Label::new(widgets::hint(ui, note)).wrap());
-        }
+        let size = |writer: Writer| {
+            let is_stock = model.choice().weights(writer).model() == writer.default_model();
+            if is_stock { format!(" ({})", files::size(writer.download_bytes())) } else { String::new() }
+        };
+        let wait = quick_wait
+            .map_or(format!("{SLOWER} times as long"), |quick| files::duration((SLOWER * quick).as_secs_f64()));
+        let larger = format!("larger writer{}", size(Writer::Best));
+        let note = match lacking[..] {
+            [Writer::Quick] => format!(
+                "The model{} is downloaded once, from Hugging Face. After that, Punchline works offline.",
+                size(Writer::Quick)
+            ),
+            [Writer::Best] => {
+                format!("The {larger} is downloaded once, from Hugging Face. A request then takes about {wait}.")
+            }
+            [_, _] => {
+                format!("The model{} and the {larger} are downloaded once, from Hugging Face.", size(Writer::Quick))
+            }
+            _ if !model.has_larger() => {
+                format!("Best writes funnier captions. It needs the {larger}, and takes about {wait}.")
+            }
+            _ => return,
+        };
+        ui.add(Label::new(widgets::hint(ui, note)).wrap());
     });
 }
 

@@ -33,8 +33,13 @@ impl Deck {
         Self { picture, captions: Vec::new(), reading: Some(store.read(move |library| library.captions(&wanted))) }
     }
 
-    pub fn captions(&self) -> &[StoredCaption] {
-        &self.captions
+    pub fn captions(&self) -> impl Iterator<Item = &StoredCaption> {
+        self.captions.iter().filter(|caption| !caption.dismissed)
+    }
+
+    /// Those that were removed too.
+    pub fn texts(&self) -> Vec<String> {
+        self.captions.iter().map(full_text).collect()
     }
 
     pub fn get(&self, id: i64) -> Option<&StoredCaption> {
@@ -63,17 +68,21 @@ impl Deck {
             let is_same = |old: &&StoredCaption| {
                 old.text == caption.text && old.hashtag == caption.hashtag && mode_of(old) == request.mode
             };
-            let (id, starred) =
-                self.captions.iter().find(is_same).map_or_else(|| (rand::random(), false), |old| (old.id, old.starred));
+            let old = self.captions.iter().find(is_same);
+            let id = old.map_or_else(rand::random, |old| old.id);
+            let (starred, copied) =
+                old.filter(|old| !old.dismissed).map_or((false, false), |old| (old.starred, old.copied));
             StoredCaption {
                 id,
                 mode: request.mode.name().to_owned(),
                 hashtag: caption.hashtag,
                 text: caption.text,
-                source: caption.source.to_owned(),
+                source: caption.source.name().to_owned(),
                 rank_score: Some(caption.rank_score),
                 seed: Some(request.seed),
                 starred,
+                copied,
+                dismissed: false,
                 created_ms,
                 place,
             }
@@ -92,6 +101,8 @@ impl Deck {
             rank_score: None,
             seed: None,
             starred: false,
+            copied: false,
+            dismissed: false,
             created_ms: self.next_moment(),
             place: 0,
         };
@@ -113,10 +124,20 @@ impl Deck {
         self.put(changed.into_iter().collect(), store);
     }
 
+    pub fn note_copy(&mut self, id: i64, store: &mut Store) {
+        let changed = self.get(id).map(|old| StoredCaption { copied: true, ..old.clone() });
+        self.put(changed.into_iter().collect(), store);
+    }
+
+    /// The user's own words are deleted. Any others are only hidden, so that a ranker can learn from them.
     pub fn remove(&mut self, id: i64, store: &mut Store) -> Option<StoredCaption> {
-        let place = self.captions.iter().position(|caption| caption.id == id)?;
-        store.write(move |library| library.delete_caption(id));
-        Some(self.captions.remove(place))
+        let removed = self.captions.remove(self.captions.iter().position(|caption| caption.id == id)?);
+        if [TYPED, EDITED].contains(&removed.source.as_str()) {
+            store.write(move |library| library.delete_caption(id));
+        } else {
+            self.put(vec![StoredCaption { dismissed: true, ..removed.clone() }], store);
+        }
+        Some(removed)
     }
 
     /// Adds the captions, or replaces those with the same ids.

@@ -10,6 +10,7 @@ use crate::app::commands::Command;
 use crate::app::settings::Settings;
 use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, SMALL_RADIUS, WIDE, palette};
 use crate::app::{Shared, widgets};
+use crate::caption::Source;
 use crate::explain::{Explanation, Map, Method, Word, overlay};
 use crate::library::StoredCaption;
 
@@ -30,7 +31,7 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
         ui.spacing_mut().item_spacing.y = HALF;
         ui.scope(|ui| {
             ui.set_min_height(NOTE_HEIGHT);
-            note(ui, evidence, shared);
+            note(ui, &caption.source, evidence, shared);
         });
         let map = evidence.map(shared.settings.method).filter(|_| shared.settings.heatmap);
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
@@ -95,7 +96,7 @@ fn values(ui: &mut Ui, word: &Word, explanation: &Explanation) {
 }
 
 /// How to read the words, or why they are not tinted yet.
-fn note(ui: &mut Ui, evidence: &mut Evidence, shared: &mut Shared) {
+fn note(ui: &mut Ui, source: &str, evidence: &mut Evidence, shared: &mut Shared) {
     let line = |ui: &mut Ui, text: &str, button: Option<&str>| {
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
             let clicked = button.is_some_and(|label| ui.button(RichText::new(label).small()).clicked());
@@ -112,7 +113,14 @@ fn note(ui: &mut Ui, evidence: &mut Evidence, shared: &mut Shared) {
         }
         Status::Failed(cause) => widgets::problem(ui, cause, |ui| again = ui.button("Explain again").clicked()),
         Status::Cancelled => again = line(ui, "The explanation was cancelled.", Some("Explain")),
-        Status::Idle if evidence.explanation().is_some() => _ = line(ui, SALIENCY_MEANING, None),
+        Status::Idle if evidence.explanation().is_some() => {
+            let borrowed = match source {
+                _ if source == Source::Best.name() => "The quick model explains the larger writer's caption. ",
+                _ if source == Source::Book.name() => "The quick model explains this line of the joke book. ",
+                _ => "",
+            };
+            line(ui, &format!("{borrowed}{SALIENCY_MEANING}"), None);
+        }
         Status::Idle if shared.model.needs_download() => {
             let download = Command::DownloadModel;
             if line(ui, "The heatmap and the words' tints come from the model.", Some(download.facts().label)) {

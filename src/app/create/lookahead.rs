@@ -5,24 +5,37 @@ use std::sync::Arc;
 
 use crate::app::Shared;
 use crate::app::model::Task;
-use crate::picture::Picture;
+use crate::caption::Captioner;
+use crate::error::Result;
+use crate::jobs::Reporter;
+use crate::picture::{Picture, PictureId};
+
+type Described = (PictureId, String);
 
 #[derive(Default)]
 pub struct Lookahead {
     model: u64,
     /// Of the pictures now wanted, those that have had their turn.
     done: Vec<PathBuf>,
-    working: Option<(PathBuf, Task<()>)>,
+    working: Option<(PathBuf, Task<Described>)>,
 }
 
 impl Lookahead {
     /// `wanted` starts with the path of `in_view`. While the model `is_needed`, only that goes on.
-    pub fn follow(&mut self, in_view: Option<&Arc<Picture>>, wanted: &[&Path], is_needed: bool, shared: &mut Shared) {
+    /// Returns a picture's description when it has been looked at.
+    pub fn follow(
+        &mut self,
+        in_view: Option<&Arc<Picture>>,
+        wanted: &[&Path],
+        is_needed: bool,
+        shared: &mut Shared,
+    ) -> Option<Described> {
         if self.model != shared.model.generation() {
             *self = Self { model: shared.model.generation(), ..Self::default() };
         }
         // Whatever is wrong with a picture or the model is reported when the user asks for it.
-        let finished = self.working.take_if(|(_, task)| shared.model.poll(task, &mut shared.notices).is_some());
+        let outcome = self.working.as_mut().and_then(|(_, task)| shared.model.poll(task, &mut shared.notices));
+        let finished = self.working.take_if(|_| outcome.is_some());
         self.done.extend(finished.map(|(path, _)| path));
         self.done.retain(|path| wanted.contains(&path.as_path()));
 
@@ -33,10 +46,16 @@ impl Lookahead {
         if let (Some(place), Some(in_view), true) = (next, in_view, can_start) {
             let (path, in_view) = (wanted[place].to_owned(), Arc::clone(in_view));
             let task = shared.model.ask(move |captioner, reporter| match place {
-                0 => captioner.prepare(&in_view, reporter),
-                _ => captioner.prepare(&Picture::open(&path)?, reporter),
+                0 => look(captioner, &in_view, reporter),
+                _ => look(captioner, &Picture::open(&path)?, reporter),
             });
             self.working = Some((wanted[place].to_owned(), task));
         }
+        outcome?.ok()
     }
+}
+
+fn look(captioner: &mut dyn Captioner, picture: &Picture, reporter: &Reporter) -> Result<Described> {
+    captioner.prepare(picture, reporter)?;
+    Ok((picture.id.clone(), captioner.describe(picture, reporter)?.description))
 }

@@ -4,6 +4,7 @@ mod canvas;
 mod cards;
 mod composer;
 mod deck;
+mod description;
 mod evidence;
 mod filmstrip;
 mod insight;
@@ -11,8 +12,10 @@ mod lookahead;
 mod viewer;
 mod welcome;
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
@@ -21,12 +24,13 @@ use super::commands::Command;
 use super::intake::Intake;
 use super::model::Task;
 use super::theme::{self, GAP, WIDE, palette};
-use crate::caption::{self, Caption, Request};
+use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Request, Writer, Written};
 use crate::dataset;
 use crate::jobs::Wake;
 use crate::picture::PictureId;
 use cards::Cards;
 use composer::Composer;
+use description::Descriptions;
 use evidence::Evidence;
 use filmstrip::Filmstrip;
 use lookahead::Lookahead;
@@ -42,7 +46,8 @@ const PICTURE_WIDTH: f32 = 592.0;
 struct Writing {
     picture: PictureId,
     request: Request,
-    task: Task<Vec<Caption>>,
+    task: Task<Written>,
+    started: Instant,
 }
 
 pub struct Create {
@@ -51,6 +56,7 @@ pub struct Create {
     viewer: Viewer,
     composer: Composer,
     cards: Cards,
+    descriptions: Descriptions,
     evidence: Evidence,
     lookahead: Lookahead,
     writing: Option<Writing>,
@@ -64,6 +70,7 @@ impl Create {
             viewer: Viewer::new(wake),
             composer: Composer::default(),
             cards: Cards::default(),
+            descriptions: Descriptions::default(),
             evidence: Evidence::default(),
             lookahead: Lookahead::default(),
             writing: None,
@@ -98,15 +105,24 @@ impl Create {
             && let Some(outcome) = shared.model.poll(&mut writing.task, &mut shared.notices)
         {
             match outcome {
-                Ok(captions) => self.cards.add_written(&writing.picture, &writing.request, captions, &mut shared.store),
+                Ok(Written { description, captions }) => {
+                    self.composer.note_wait(writing.request.writer, writing.started.elapsed());
+                    self.cards.add_written(&writing.picture, &writing.request, captions, &mut shared.store);
+                    if writing.request.description.is_none() {
+                        self.descriptions.learn(writing.picture.clone(), description);
+                    }
+                }
                 Err(error) => shared.model.problem = Some(error),
             }
+            shared.model.look_for_larger();
             self.writing = None;
         }
         let subject = self.viewer.picture().zip(self.cards.selected());
         self.evidence.follow(subject, self.writing.is_none(), shared);
         let is_needed = self.writing.is_some() || self.evidence.is_working();
-        self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
+        let described = self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
+        described.into_iter().for_each(|(picture, description)| self.descriptions.learn(picture, description));
+        self.viewer.picture().into_iter().for_each(|picture| self.descriptions.follow(&picture.id, shared));
     }
 
     pub fn carry_out(&mut self, command: Command, ctx: &Context, shared: &mut Shared) {
@@ -132,7 +148,12 @@ impl Create {
     fn write(&mut self, shared: &mut Shared) {
         let Some(picture) = self.viewer.picture().filter(|_| self.writing.is_none()).map(Arc::clone) else { return };
         let settings = &shared.settings;
+        // A fixed seed promises the same captions again.
+        let known = if settings.seed.is_none() { self.cards.texts() } else { Vec::new() };
         let request = Request {
+            writer: shared.writer(),
+            description: self.descriptions.correction(&picture.id),
+            book: Browsing { lines: if settings.book { DEFAULT_BOOK_LINES } else { 0 }, stars: Vec::new(), known },
             mode: settings.mode,
             hashtag: dataset::clean_hashtag(&settings.hashtag),
             opening: settings.opening.clone(),
@@ -141,9 +162,18 @@ impl Create {
             creativity: settings.creativity,
             seed: settings.seed.unwrap_or_else(caption::random_seed),
         };
-        let (id, asked) = (picture.id.clone(), request.clone());
+        if request.writer == Writer::Best && !shared.model.has_larger() {
+            shared.model.unload();
+        }
+        // Waited for on the model's thread. A library that cannot be read has been reported already.
+        let (id, mut asked, stars) =
+            (picture.id.clone(), request.clone(), shared.store.read(|library| library.stars()));
+        let asked = LazyCell::new(move || {
+            asked.book.stars = stars.wait(drop).unwrap_or_default();
+            asked
+        });
         let task = shared.model.ask(move |captioner, reporter| caption::write(captioner, &picture, &asked, reporter));
-        self.writing = Some(Writing { picture: id, request, task });
+        self.writing = Some(Writing { picture: id, request, task, started: Instant::now() });
         shared.model.problem = None;
     }
 
@@ -163,10 +193,10 @@ impl Create {
             bar(WIDE, WIDE).show(ui, |ui| self.composer.show(ui, picture.is_some(), self.writing.is_some(), shared));
             self.cards.show(ui, self.writing.as_ref().filter(|writing| Some(&writing.picture) == picture), shared);
         });
-        Panel::top("toolbar")
-            .resizable(false)
-            .frame(bar(WIDE, GAP))
-            .show(ui, |ui| self.viewer.toolbar(ui, &mut shared.commands));
+        Panel::top("toolbar").resizable(false).frame(bar(WIDE, GAP)).show(ui, |ui| {
+            self.viewer.toolbar(ui, &mut shared.commands);
+            self.viewer.picture().into_iter().for_each(|picture| self.descriptions.show(ui, &picture.id, shared));
+        });
         Panel::bottom("filmstrip")
             .resizable(false)
             .frame(bar(GAP, GAP))

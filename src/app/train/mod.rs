@@ -20,7 +20,7 @@ use super::Shared;
 use super::commands::Command;
 use super::intake::Intake;
 use super::theme::{self, GAP, HALF, palette};
-use crate::engine::{AdapterChoice, ModelChoice};
+use crate::engine::AdapterChoice;
 use crate::error::Result;
 use crate::jobs::{Job, Wake, Worker};
 use crate::train::runs::{Run, Runs, State, Stop};
@@ -134,18 +134,30 @@ impl Train {
             (Action::Stop(stop), _) => self.errand(move |_| run.stop(stop).map(|()| Vec::new())),
             (Action::Resume, _) => self.errand(move |_| run.enqueue().map(|()| Vec::new())),
             (Action::Delete, _) => {
-                if in_use.adapter == adapter {
-                    let adapter = if in_use.model.is_none() { AdapterChoice::BuiltIn } else { AdapterChoice::None };
-                    shared.choose_model(ModelChoice { adapter, ..in_use });
+                let mut without = in_use.clone();
+                for (weights, is_stock) in [
+                    (&mut without.adapter, in_use.model.is_none()),
+                    (&mut without.larger_adapter, in_use.larger_model.is_none()),
+                    (&mut without.ranker, true),
+                ] {
+                    if *weights == adapter {
+                        *weights = if is_stock { AdapterChoice::BuiltIn } else { AdapterChoice::None };
+                    }
+                }
+                if without != in_use {
+                    shared.choose_model(without);
                 }
                 self.selected = None;
                 self.errand(move |_| run.remove().map(|()| Vec::new()));
             }
             (Action::Use, Some(recipe)) => {
-                shared.choose_model(ModelChoice { model: recipe.choice().model, adapter, ..in_use });
-                // An adapter is of no use without its model, even one that a flag chose for this window alone.
-                shared.settings.model.model = recipe.choice().model;
-                shared.notices.confirm(&format!("Create now writes with {}", run.name()), None);
+                shared.choose_model(recipe.put_into(in_use, adapter.clone()));
+                // Weights are of no use without their model, even one that a flag chose for this window alone.
+                shared.settings.model = recipe.put_into(shared.settings.model.clone(), adapter);
+                let writer = recipe.model.kind.writer();
+                shared.settings.writer = writer.or(shared.settings.writer);
+                let verb = if writer.is_some() { "writes" } else { "ranks" };
+                shared.notices.confirm(&format!("Create now {verb} with {}", run.name()), None);
                 shared.commands.push(Command::ShowCreate);
             }
             (Action::CopyRecipe, Some(recipe)) => {

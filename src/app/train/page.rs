@@ -11,6 +11,7 @@ use crate::app::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEI
 use crate::app::{icons, widgets};
 use crate::files;
 use crate::jobs::Wake;
+use crate::train::Subject;
 use crate::train::runs::{State, Status, Stop};
 
 const PLOT_HEIGHT: f32 = 200.0;
@@ -85,7 +86,7 @@ impl Page {
             }
             let folder = view.run.folder.display().to_string();
             ui.add(Label::new(widgets::hint(ui, folder)).wrap().selectable(true))
-                .on_hover_text("The run's folder. PEFT loads it as an adapter.");
+                .on_hover_text("The run's folder. PEFT loads a writer's as an adapter.");
             widgets::disclosure(ui, &mut self.recipe_open, "Recipe");
             if let Some(text) =
                 view.recipe.as_ref().filter(|_| self.recipe_open).and_then(|recipe| recipe.to_toml().ok())
@@ -100,7 +101,7 @@ fn header(ui: &mut Ui, view: &View) -> Option<Action> {
     let (state, mut action) = (view.status.state, None);
     widgets::row(ui, LARGE_CONTROL_HEIGHT, |ui| {
         widgets::from_right(ui, |ui| {
-            let usable = view.has_adapter && view.recipe.is_some();
+            let usable = view.has_weights && view.recipe.is_some();
             let button = |ui: &mut Ui| widgets::primary_button(ui, Command::ShowCreate, "Use this model", USE_WIDTH);
             let response =
                 ui.add_enabled(usable, button).on_disabled_hover_text("There is one after the first validation.");
@@ -150,7 +151,11 @@ fn figures(ui: &mut Ui, view: &View) {
     let left = status.seconds_left.map(files::duration);
     let last = match status.state {
         State::Running => ("Time left", left, "At the pace so far. Until training begins, for this stage alone."),
-        _ => ("Model from", kept, "The step whose weights are this run's adapter."),
+        _ => ("Model from", kept, "The step whose weights are this run's result."),
+    };
+    let (pace, pace_meaning) = match view.recipe.as_ref().map(|recipe| recipe.model.kind) {
+        Some(Subject::Ranker) => ("Pairs a second", "Pairs of captions trained on."),
+        _ => ("Tokens a second", "Caption tokens trained on."),
     };
     let tiles = [
         (
@@ -160,7 +165,7 @@ fn figures(ui: &mut Ui, view: &View) {
         ),
         ("Training", latest(&series.trend), "Cross-entropy on the last few steps' captions. Lower is a closer fit."),
         ("Validation", validation, "Cross-entropy on held-out pictures. If it rises, the model is learning by heart."),
-        ("Tokens a second", status.tokens_per_second.map(|speed| format!("{speed:.0}")), "Caption tokens trained on."),
+        (pace, status.tokens_per_second.map(|speed| format!("{speed:.0}")), pace_meaning),
         last,
     ];
     widgets::section(ui, |ui| {

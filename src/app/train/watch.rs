@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::curves::Curves;
 use crate::app::notices::Notices;
+use crate::caption::Ranker;
 use crate::error::Result;
 use crate::files;
 use crate::jobs::{Job, Reporter, Wake, Worker};
@@ -21,7 +22,7 @@ pub struct View {
     pub run: Run,
     pub status: Status,
     pub recipe: Option<Recipe>,
-    pub has_adapter: bool,
+    pub has_weights: bool,
     pub curves: Arc<Curves>,
 }
 
@@ -68,9 +69,10 @@ impl Watcher {
                         changed = true;
                         let mut history = stale.map(|(history, _)| history).unwrap_or_default();
                         history.refresh(&run);
-                        let (recipe, has_adapter) = (run.recipe().ok(), Adapter::is_in(&run.folder));
+                        let (recipe, has_weights) =
+                            (run.recipe().ok(), Adapter::is_in(&run.folder) || Ranker::is_in(&run.folder));
                         let curves = Arc::new(Curves::of(&history));
-                        (history, View { run, status, recipe, has_adapter, curves })
+                        (history, View { run, status, recipe, has_weights, curves })
                     }
                 };
                 views.push(known.1.clone());

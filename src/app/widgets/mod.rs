@@ -198,6 +198,17 @@ pub fn progress_bar(ui: &mut Ui, fraction: f32) {
     );
 }
 
+/// A word or two that marks something out.
+pub fn badge(ui: &mut Ui, text: &str) -> Response {
+    let ink = palette(ui).accent_ink;
+    let words = ui.painter().layout_no_wrap(text.to_owned(), theme::bold(theme::SMALL_TEXT), ink);
+    let (rect, response) = ui.allocate_exact_size(words.size() + vec2(GAP + HALF, HALF), Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(Role::Note, true, text));
+    ui.painter().rect_stroke(rect, RADIUS, Stroke::new(1.0, ink), StrokeKind::Inside);
+    ui.painter().galley(rect.center() - words.size() / 2.0, words, ink);
+    response
+}
+
 /// The key to a colour in a plot.
 pub fn dot(ui: &mut Ui, colour: Color32) -> Response {
     let (rect, response) = ui.allocate_exact_size(vec2(GAP, theme::WIDE + HALF), Sense::hover());

@@ -38,6 +38,7 @@ pub enum Format {
     Sheet,
     Sidecars,
     Stars,
+    Reactions,
 }
 
 impl Format {
@@ -50,6 +51,7 @@ impl Format {
             Self::Sheet => "Caption table (CSV)",
             Self::Sidecars => "Pictures with .txt sidecars",
             Self::Stars => "Starred captions",
+            Self::Reactions => "Captions that you starred (3), copied (2), passed over (1) or removed (0)",
         }
     }
 
@@ -144,6 +146,7 @@ impl Source {
             Format::Table => table::read,
             Format::Sidecars => sidecars::read,
             Format::Stars => stars::read,
+            Format::Reactions => stars::read_reactions,
         };
         for file in &self.files {
             let split = Split::in_name_of(file).filter(|_| self.files.len() > 1);

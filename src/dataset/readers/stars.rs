@@ -1,4 +1,4 @@
-//! The captions that the user has starred, from a library file.
+//! The captions that the user has starred, or all that they have reacted to, from a library file.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,13 +8,22 @@ use super::text::STAGE;
 use crate::dataset::{Kind, Mode, Row};
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
-use crate::library;
+use crate::library::{self, Star};
 use crate::picture::PictureId;
 
 pub fn read(path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
-    let stars = library::starred(path)?;
+    let advice = "no caption has a star yet. Star the ones that you like in Create";
+    hand_over(library::starred(path)?, false, advice, path, reporter, sink)
+}
+
+pub fn read_reactions(path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
+    let advice = "there is nothing to learn from yet. Star, copy or remove some captions in Create";
+    hand_over(library::reactions(path)?, true, advice, path, reporter, sink)
+}
+
+fn hand_over(stars: Vec<Star>, scored: bool, advice: &str, path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
     if stars.is_empty() {
-        return Err(Error::Input("no caption has a star yet. Star the ones that you like in Create".to_owned()));
+        return Err(Error::Input(advice.to_owned()));
     }
     let (total, mut now) = (stars.len(), HashMap::new());
     for (number, star) in (1..).zip(stars) {
@@ -28,6 +37,7 @@ pub fn read(path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
                 kind: Mode::from_name(&star.mode).map_or(Kind::Unstated, Kind::Of),
                 hashtag: star.hashtag,
                 path: star.path,
+                score: scored.then(|| star.liking.to_string()),
                 ..Row::new(path, &image, &star.text)
             }),
         };

@@ -72,6 +72,10 @@ impl Backend for Candle {
         Ok(self.device.synchronize()?)
     }
 
+    fn host_bytes_per_weight(&self) -> u64 {
+        if self.device.is_cpu() { 4 } else { 0 }
+    }
+
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
         let weights = match self.tuning.as_ref().and_then(|tuning| Some((tuning, tuning.kernels?))) {
             Some((tuning, kernels)) => Frozen::packed(checkpoint, spec, kernels, tuning.passes_gradient(spec))?,

@@ -10,7 +10,7 @@ use super::graft::graft;
 use crate::error::Result;
 use crate::kernels::Kernels;
 use crate::nn::lora::{self, Plan};
-use crate::nn::{LinearSpec, smolvlm};
+use crate::nn::{LinearSpec, llama};
 
 pub struct Tuning {
     plan: Plan,
@@ -47,7 +47,7 @@ impl Tuning {
 
     /// Whether a gradient passes through a layer on its way from the logits to the lowest matrix.
     pub(super) fn passes_gradient(&self, spec: &LinearSpec) -> bool {
-        smolvlm::decoder_layer(&spec.parts[0].0).is_none_or(|number| number >= self.plan.layers.start)
+        llama::layer_of(&spec.parts[0].0).is_none_or(|number| number >= self.plan.layers.start)
     }
 
     pub(super) fn update_for(&self, spec: &LinearSpec, device: &Device) -> Result<Option<Update>> {

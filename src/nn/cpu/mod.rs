@@ -49,6 +49,10 @@ impl Backend for Cpu {
         format!("CPU, 8-bit on {}", self.kernels.name())
     }
 
+    fn host_bytes_per_weight(&self) -> u64 {
+        1
+    }
+
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
         let weights = checkpoint.packed(spec, self.kernels)?;
         Ok(Linear { weights, bias: checkpoint.bias(spec)?, outputs: spec.outputs() })

@@ -64,10 +64,9 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// The adapter that ships inside the program.
-    pub fn built_in() -> Result<Self> {
-        let weights = include_bytes!("../../../models/starter/adapter_model.safetensors");
-        Self::new("(built-in)", include_str!("../../../models/starter/adapter_config.json"), Cursor::new(weights))
+    /// One that ships inside the program.
+    pub fn built_in(config: &str, weights: &'static [u8]) -> Result<Self> {
+        Self::new("(built-in)", config, Cursor::new(weights))
     }
 
     pub fn is_in(folder: &Path) -> bool {

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{Adapter, CONFIG_FILE, WEIGHTS_FILE};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::nn::smolvlm;
+use crate::nn::llama;
 
 pub struct Plan {
     pub rank: usize,
@@ -29,7 +29,7 @@ impl Plan {
     }
 
     pub fn adapts(&self, layer: &str) -> bool {
-        smolvlm::decoder_layer(layer).is_some_and(|number| self.layers.contains(&number))
+        llama::layer_of(layer).is_some_and(|number| self.layers.contains(&number))
     }
 
     /// Fails unless the new matrices can hold all of the adapter that they start from.
@@ -76,7 +76,7 @@ impl Plan {
             "lora_dropout": 0.0,
             "bias": "none",
             "inference_mode": true,
-            "target_modules": format!(r".*text_model\.layers\.({})\..*_proj", numbers.join("|")),
+            "target_modules": format!(r".*model\.layers\.({})\..*_proj", numbers.join("|")),
         });
         let path = folder.join(WEIGHTS_FILE);
         let tensors = matrices.iter().map(|(name, matrix)| Ok((name, matrix.to_dtype(stored_as)?)));

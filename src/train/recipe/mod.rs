@@ -1,5 +1,6 @@
 //! A recipe: everything that decides a run's result, as TOML. `docs/recipes.md` lists the keys.
 
+mod model;
 mod parse;
 mod presets;
 mod settings;
@@ -13,16 +14,14 @@ use serde::{Deserialize, Serialize};
 use super::loss::Loss;
 pub use super::schedule::Decay;
 use super::schedule::Schedule;
-use crate::caption::quick;
 use crate::dataset::Mode;
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::{Error, Result};
+use model::{BUILT_IN, spelling, weights_in};
+pub use model::{Model, Subject};
 pub use presets::{PRESETS, Preset};
 pub use settings::{Setting, Value};
-
-const BUILT_IN: &str = "built-in";
-const NONE: &str = "none";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +30,7 @@ pub struct Recipe {
     pub data: Data,
     pub model: Model,
     pub lora: Lora,
+    pub ranker: Ranking,
     pub loss: Loss,
     pub optimiser: Optimiser,
     pub schedule: Schedule,
@@ -69,35 +69,18 @@ impl Default for Data {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Model {
-    pub base: String,
-    /// "none", "built-in", or an adapter's folder.
-    start_from: PathBuf,
-    /// Halves the size of the adapter that is saved. Checkpoints stay in f32.
-    pub save_f16: bool,
+pub struct Ranking {
+    /// The quick writer's adapter, whose readings the ranker learns from.
+    adapter: PathBuf,
+    /// How freely the hidden state's weights move, against the signs'.
+    pub state_share: f64,
+    /// Whether to use likelihoods without the picture, which cost each request another pass.
+    pub grey: bool,
 }
 
-impl Default for Model {
+impl Default for Ranking {
     fn default() -> Self {
-        Self { base: quick::DEFAULT_MODEL.to_owned(), start_from: NONE.into(), save_f16: false }
-    }
-}
-
-impl Model {
-    pub fn start(&self) -> AdapterChoice {
-        match self.start_from.as_os_str() {
-            word if word.eq_ignore_ascii_case(NONE) => AdapterChoice::None,
-            word if word.eq_ignore_ascii_case(BUILT_IN) => AdapterChoice::BuiltIn,
-            folder => AdapterChoice::Folder(folder.into()),
-        }
-    }
-
-    pub fn set_start(&mut self, adapter: AdapterChoice) {
-        self.start_from = match adapter {
-            AdapterChoice::None => NONE.into(),
-            AdapterChoice::BuiltIn => BUILT_IN.into(),
-            AdapterChoice::Folder(folder) => folder,
-        };
+        Self { adapter: BUILT_IN.into(), state_share: 0.05, grey: true }
     }
 }
 
@@ -172,16 +155,36 @@ impl Default for Machine {
 }
 
 impl Recipe {
-    /// The base model on the recipe's device, with the adapter that training starts from.
+    /// The base model on the recipe's device, with the weights that training starts from.
     pub fn choice(&self) -> ModelChoice {
         let Machine { device, gpu, precision, .. } = self.machine.clone();
-        let model = Some(self.model.base.clone()).filter(|base| base != quick::DEFAULT_MODEL);
-        ModelChoice { model, adapter: self.model.start(), device, gpu, precision }
+        self.put_into(ModelChoice { device, gpu, precision, ..ModelChoice::default() }, self.model.start())
+    }
+
+    /// `choice`, with `weights` in the place of what this recipe trains, and with whatever they depend on.
+    pub fn put_into(&self, choice: ModelChoice, weights: AdapterChoice) -> ModelChoice {
+        let model = Some(self.model.base.clone()).filter(|base| base != self.model.kind.reader().default_model());
+        match self.model.kind {
+            Subject::Quick => ModelChoice { model, adapter: weights, ..choice },
+            Subject::Larger => ModelChoice { larger_model: model, larger_adapter: weights, ..choice },
+            Subject::Ranker => {
+                ModelChoice { model, adapter: weights_in(&self.ranker.adapter), ranker: weights, ..choice }
+            }
+        }
+    }
+
+    /// Built-in adapters fit only their own models, and the built-in ranker only the built-in adapter.
+    pub fn built_in_fits(&self) -> bool {
+        self.model.base == self.model.kind.reader().default_model()
+            && (self.model.kind != Subject::Ranker || self.choice().adapter == AdapterChoice::BuiltIn)
     }
 
     pub fn set_choice(&mut self, choice: ModelChoice) {
-        self.model.base = choice.model().to_owned();
-        self.model.set_start(choice.adapter);
+        self.model.base = choice.weights(self.model.kind.reader()).model().to_owned();
+        self.model.set_start(self.model.kind.weights_in(&choice).clone());
+        if self.model.kind == Subject::Ranker {
+            self.ranker.adapter = spelling(choice.adapter);
+        }
         (self.machine.device, self.machine.gpu, self.machine.precision) = (choice.device, choice.gpu, choice.precision);
     }
 
@@ -192,8 +195,10 @@ impl Recipe {
             path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
         };
         self.data.path = self.data.path.as_deref().map(anchored);
-        if let AdapterChoice::Folder(adapter) = self.model.start() {
-            self.model.start_from = anchored(&adapter);
+        for weights in [&mut self.model.start_from, &mut self.ranker.adapter] {
+            if let AdapterChoice::Folder(folder) = weights_in(weights) {
+                *weights = anchored(&folder);
+            }
         }
         let base = anchored(self.model.base.as_ref());
         if base.is_dir() {

@@ -9,12 +9,24 @@ pub struct Preset {
     text: &'static str,
 }
 
-pub static PRESETS: [Preset; 4] = [
+pub static PRESETS: [Preset; 6] = [
     Preset {
         name: "my-style",
         label: "My style",
         meaning: "Teaches the built-in adapter your way of writing. Made for 20 to 200 pictures.",
         text: include_str!("../../../recipes/my-style.toml"),
+    },
+    Preset {
+        name: "my-taste",
+        label: "My taste",
+        meaning: "Refits the ranker to what you have starred, copied and removed in Create.",
+        text: include_str!("../../../recipes/my-taste.toml"),
+    },
+    Preset {
+        name: "best-rated",
+        label: "Best rated",
+        meaning: "Trains the built-in adapter again on the captions that were rated 2 or more.",
+        text: include_str!("../../../recipes/best-rated.toml"),
     },
     Preset {
         name: "default",

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Decay, Recipe};
+use super::{Decay, Recipe, Subject};
 use crate::train::loss::Kernel;
 
 pub enum Value<'a> {
@@ -15,7 +15,7 @@ pub struct Setting<'a> {
     pub label: &'static str,
     pub meaning: &'static str,
     pub value: Value<'a>,
-    /// Whether it has any effect, given the recipe's kernel and decay.
+    /// Whether it has any effect, given the recipe's kind, kernel and decay.
     pub applies: bool,
 }
 
@@ -25,8 +25,9 @@ impl Recipe {
     #[rustfmt::skip]
     pub fn settings(&mut self) -> Vec<Setting<'_>> {
         use Value::{Count, Number};
-        let Self { seed, data, lora, loss, optimiser, schedule, validation, machine, .. } = self;
-        let (kernel, in_steps) = (loss.kernel, schedule.decay == Decay::Step);
+        let Self { seed, data, model, lora, ranker, loss, optimiser, schedule, validation, machine, .. } = self;
+        let writes = model.kind != Subject::Ranker;
+        let (kernel, in_steps) = (if writes { loss.kernel } else { Kernel::None }, schedule.decay == Decay::Step);
         let when = |applies, key, label, value, meaning| Setting { key, label, meaning, value, applies };
         let always = |key, label, value, meaning| when(true, key, label, value, meaning);
         vec![
@@ -48,12 +49,14 @@ impl Recipe {
                 "The token at which the penalty on wrong words reaches 63% of its full weight."),
             when(kernel == Kernel::Linear, "loss.gamma", "Kernel gamma", Number(&mut loss.gamma, 0.0..=1000.0),
                 "The weight of the penalty on wrong words at a caption's last token."),
-            always("lora.rank", "LoRA rank", Count(&mut lora.rank, 1..=256),
+            when(writes, "lora.rank", "LoRA rank", Count(&mut lora.rank, 1..=256),
                 "How much the adapter can hold. Its size grows with this."),
-            always("lora.alpha", "LoRA alpha", Number(&mut lora.alpha, 0.01..=10_000.0),
+            when(writes, "lora.alpha", "LoRA alpha", Number(&mut lora.alpha, 0.01..=10_000.0),
                 "The adapter's effect is scaled by alpha over rank."),
-            always("lora.layers", "Layers to adapt", Count(&mut lora.layers, 1..=1000),
+            when(writes, "lora.layers", "Layers to adapt", Count(&mut lora.layers, 1..=1000),
                 "How many of the decoder's layers learn, counted from the top. Fewer are quicker."),
+            when(!writes, "ranker.state_share", "Hidden state's share", Number(&mut ranker.state_share, 0.0..=1.0),
+                "How freely the weights on the model's hidden state move. More needs more ratings."),
             always("optimiser.beta1", "AdamW beta 1", Number(&mut optimiser.beta1, 0.0..=0.999_999),
                 "How long the mean of the gradients remembers."),
             always("optimiser.beta2", "AdamW beta 2", Number(&mut optimiser.beta2, 0.0..=0.999_999),

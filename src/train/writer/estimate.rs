@@ -3,11 +3,9 @@
 
 use std::time::Instant;
 
-use super::examples::check_selection;
 use super::packing::{self, MAX_TARGETS};
-use super::selection::{Chosen, select};
 use super::{measure, plan, tuning};
-use crate::caption::quick;
+use crate::caption::{Writer, larger, quick};
 use crate::dataset::{Counts, DataSet, Split};
 use crate::device::{Device, Errand, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
@@ -15,14 +13,18 @@ use crate::error::Result;
 use crate::hub::Hub;
 use crate::jobs;
 use crate::nn::smolvlm::{self, Config, Eye};
-use crate::nn::{Backend, Checkpoint, siglip};
-use crate::train::Recipe;
+use crate::nn::{Backend, Checkpoint, siglip, smollm};
+use crate::train::examples::check_selection;
+use crate::train::selection::{Chosen, select};
+use crate::train::{Recipe, Subject};
 
 const PROBE_LAYERS: usize = 2;
 /// The probe's tree has this many captions, of this many tokens.
 const PROBE_CAPTIONS: (u32, u32) = (8, 14);
 /// The prompt's tokens beside the picture's.
 const PROMPT_TOKENS: usize = 16;
+/// The larger writer's whole prompt, with a usual description.
+const DESCRIBED_TOKENS: usize = 44;
 const BYTES_PER_TOKEN: f64 = 4.3;
 /// A sample's tokens come one at a time, each costing about as much as this many in a tree.
 const SAMPLE_ROWS: f64 = 16.0 * 14.0;
@@ -31,7 +33,8 @@ const FIXED_BYTES: f64 = 0.25e9;
 
 /// Seconds on this machine.
 pub struct Pace {
-    choice: ModelChoice,
+    subject: (Writer, ModelChoice),
+    /// For the larger writer, with its decoder in the place of the quick one's.
     config: Config,
     look: f64,
     /// For one token in one layer: without a gradient, and with one.
@@ -72,20 +75,25 @@ impl Errand for TimeLooking<'_> {
 }
 
 impl Pace {
-    fn subject(recipe: &Recipe) -> ModelChoice {
-        ModelChoice { adapter: AdapterChoice::None, ..recipe.choice() }
+    fn subject(recipe: &Recipe) -> (Writer, ModelChoice) {
+        (recipe.model.kind.reader(), recipe.put_into(recipe.choice(), AdapterChoice::None))
     }
 
     pub fn holds_for(&self, recipe: &Recipe) -> bool {
-        self.choice == Self::subject(recipe)
+        self.subject == Self::subject(recipe)
     }
 
     /// Takes about a second. A model that is not downloaded yet is taken to be the default's size.
     pub fn measure(recipe: &Recipe, hub: &Hub) -> Result<Self> {
         jobs::lead_a_thread_pool();
-        let choice = Self::subject(recipe);
-        let config =
-            choice.folder_at_hand(hub).map_or_else(|| Ok(Config::of_default_model()), |at| quick::config_in(&at))?;
+        let (writer, choice) = Self::subject(recipe);
+        let mut config = Config::of_default_model();
+        match (writer, choice.weights(writer).folder_at_hand(hub)) {
+            (Writer::Quick, None) => {}
+            (Writer::Quick, Some(folder)) => config = quick::config_in(&folder)?,
+            (Writer::Best, None) => config.text = smollm::Config::of_default_model().text,
+            (Writer::Best, Some(folder)) => config.text = larger::config_in(&folder)?.text,
+        }
         let mut slice = config.clone();
         slice.text.vocab_size = (config.text.vocab_size * PROBE_LAYERS).div_ceil(config.text.num_hidden_layers);
         (slice.text.num_hidden_layers, slice.vision.num_hidden_layers) = (PROBE_LAYERS, PROBE_LAYERS);
@@ -110,19 +118,20 @@ impl Pace {
         let last = devices.pop().unwrap_or_default();
         let (look, frozen, tuned) =
             devices.into_iter().find_map(|device| try_on(device).ok()).map_or_else(|| try_on(last), Ok)?;
-        Ok(Self { choice, config, look, frozen, tuned })
+        Ok(Self { subject: (writer, choice), config, look, frozen, tuned })
     }
 
     /// Fails if the recipe leaves nothing to train on.
     pub fn estimate(&self, recipe: &Recipe, set: &DataSet) -> Result<Estimate> {
         let chosen = select(set, recipe);
-        check_selection(set, &chosen)?;
+        check_selection(set, recipe, &chosen)?;
         let of = |split| chosen.iter().filter(move |picture: &&Chosen| picture.split == split);
         let counts =
             |split| Counts { pictures: of(split).count(), captions: of(split).map(|one| one.captions.len()).sum() };
         let (train, valid, text) = (counts(Split::Train), counts(Split::Valid), &self.config.text);
 
-        let trunk = (self.config.token_grid().pow(2) + PROMPT_TOKENS) as f64;
+        let (kind, picture_tokens) = (recipe.model.kind, self.config.token_grid().pow(2));
+        let trunk = if kind == Subject::Larger { DESCRIBED_TOKENS } else { picture_tokens + PROMPT_TOKENS } as f64;
         let targets = |picture: &Chosen| -> f64 {
             picture.captions.iter().map(|(_, caption)| caption.answer.len() as f64 / BYTES_PER_TOKEN + 1.0).sum()
         };
@@ -151,6 +160,22 @@ impl Pace {
         let per_node = tuned * (24.0 * width + 5.0 * inner + 6.0 * heads.queries as f64 * nodes);
         let graph = 4.0 * (nodes * per_node + 5.0 * most_targets * text.vocab_size as f64);
         let pictures = (train.pictures + valid.pictures) as f64;
+        if kind == Subject::Ranker {
+            // Each picture is described, and each caption read twice. The fitting itself takes next to nothing.
+            let reading =
+                (2.0 * (rows(Split::Train) + rows(Split::Valid)) + pictures * SAMPLE_ROWS) * self.frozen * layers;
+            let states = 4.0 * width * (train.captions + valid.captions) as f64;
+            return Ok(Estimate {
+                train,
+                valid,
+                steps,
+                looking_seconds: pictures * self.look + reading,
+                training_seconds: 0.0,
+                memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 3.0 * states) as u64,
+                disk_bytes: (3.0 * states) as u64,
+            });
+        }
+        let pictures = if kind == Subject::Larger { 0.0 } else { pictures };
         Ok(Estimate {
             train,
             valid,
@@ -158,7 +183,7 @@ impl Pace {
             looking_seconds: pictures * self.look,
             training_seconds: studying + validations * checking,
             memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 8.0 * adapter + graph) as u64,
-            disk_bytes: (4.0 * adapter + pictures * 4.0 * self.config.token_grid().pow(2) as f64 * width) as u64,
+            disk_bytes: (4.0 * adapter + pictures * 4.0 * picture_tokens as f64 * width) as u64,
         })
     }
 }

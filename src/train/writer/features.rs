@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::examples::{Draft, Example};
 use crate::caption::quick::Parts;
 use crate::device::Errand;
 use crate::error::{Error, Result};
@@ -13,7 +12,8 @@ use crate::kernels::Line;
 use crate::nn::converted::Shelf;
 use crate::nn::smolvlm::Eye;
 use crate::nn::{Backend, siglip};
-use crate::picture::{Picture, PictureId};
+use crate::picture::PictureId;
+use crate::train::examples::{Draft, Example};
 
 pub struct Features {
     shelf: Shelf,
@@ -53,10 +53,10 @@ impl Errand for Look<'_> {
 
         let (mut seen, mut missing) = (HashSet::new(), Vec::new());
         let mut each_picture = reporter.counter("Checking the cache", draft.all().count());
-        for Example { image, id, .. } in draft.all() {
+        for example in draft.all() {
             each_picture()?;
-            if seen.insert(id) && features.find(id).is_none() {
-                missing.push((image.clone(), id.clone()));
+            if seen.insert(&example.id) && features.find(&example.id).is_none() {
+                missing.push(example);
             }
         }
         if missing.is_empty() {
@@ -66,21 +66,22 @@ impl Errand for Look<'_> {
         let each_layer = reporter.counter("Loading the vision tower", config.vision.num_hidden_layers);
         let eye = Eye::load(&on, checkpoint, config, each_layer)?;
         let mut each_picture = reporter.counter("Looking at the pictures", missing.len());
-        for (image, id) in missing {
+        let mut broken = Vec::new();
+        for example in missing {
             each_picture()?;
-            match Picture::open(&image) {
-                Ok(picture) if picture.id == id => {
+            match example.open_picture() {
+                Ok(picture) => {
                     let patches = siglip::patches(&picture.pixels, &config.vision);
                     let (tokens, _) = eye.look(&on, &patches, false, || reporter.check())?;
                     if !tokens.iter().all(|value| value.is_finite()) {
                         return Err(Error::not_numbers());
                     }
-                    features.shelf.keep(id.as_str(), &bytemuck::pod_collect_to_vec(&tokens))?;
+                    features.shelf.keep(example.id.as_str(), &bytemuck::pod_collect_to_vec(&tokens))?;
                 }
-                Ok(_) => draft.drop_broken(&id, Error::file(&image, "the picture has changed since the run began"))?,
-                Err(error) => draft.drop_broken(&id, error)?,
+                Err(error) => broken.push((example.id.clone(), error)),
             }
         }
+        broken.into_iter().try_for_each(|(id, error)| draft.drop_broken(&id, error))?;
         Ok(features)
     }
 }

@@ -1,10 +1,8 @@
-//! The quick writer as a [`Learner`]: LoRA on its decoder, over cached picture tokens.
+//! Either writer as a [`Learner`]: LoRA on its decoder, over cached picture tokens or over descriptions.
 
 pub mod estimate;
-mod examples;
 mod features;
 mod packing;
-mod selection;
 #[cfg(test)]
 mod tests;
 
@@ -12,27 +10,29 @@ use std::path::Path;
 
 use candle_core::{DType, Tensor, Var};
 
+use super::examples::{Example, Examples, Source};
 use super::loss::{Loss, Tally};
 use super::runs::{Run, Sample};
 use super::trainer::Learner;
 use super::{Recipe, Workshop};
-use crate::caption::quick::{self, Parts};
-use crate::caption::{Ask, Vocabulary};
+use crate::caption::{self, Ask, Prompt, Vocabulary, Writer, larger, quick};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Reporter};
 use crate::nn::candle::{Candle, Tuning};
 use crate::nn::llama::Llama;
-use crate::nn::{Adapter, Backend, Plan, smolvlm};
-use examples::{Example, Examples, Source};
+use crate::nn::{Adapter, Backend, Checkpoint, Plan, llama, smollm, smolvlm};
 use features::Features;
 use packing::{Exchange, Packed};
+
+const LOADING: &str = "Loading the model";
 
 pub struct Pupil {
     on: Candle,
     decoder: Llama<Candle>,
     vocabulary: Vocabulary,
-    features: Features,
+    /// Without them, it is told each picture's description.
+    features: Option<Features>,
     examples: Examples,
     recipe: Recipe,
 }
@@ -48,26 +48,48 @@ fn plan(recipe: &Recipe, all_layers: usize, start: Option<Adapter>) -> Plan {
 }
 
 /// Reads the data, looks at its pictures and loads the decoder. What can be refused quickly comes first.
-pub fn prepare(recipe: &Recipe, run: &Run, device: Device, workshop: &Workshop, reporter: &Reporter) -> Result<Pupil> {
+pub fn prepare(
+    recipe: &Recipe,
+    writer: Writer,
+    run: &Run,
+    device: Device,
+    workshop: &Workshop,
+    reporter: &Reporter,
+) -> Result<Pupil> {
     let choice = recipe.choice();
     // A checkpoint replaces the first weights, so the adapter that they came from may be gone by now.
-    let start = if run.checkpoint().exists() { None } else { choice.open_adapter()? };
+    let start = if run.checkpoint().exists() { None } else { choice.weights(writer).open_adapter()? };
     let source = Source::open(recipe, run, reporter)?;
-    let parts = Parts::open(&choice.folder(&workshop.hub, reporter)?, None)?;
-    start.as_ref().map_or(Ok(()), |adapter| parts.checkpoint.check_fit(adapter))?;
-    let plan = plan(recipe, parts.config.text.num_hidden_layers, start);
-    plan.check_start()?;
+    let folder = choice.weights(writer).folder(&workshop.hub, reporter)?;
+    let open_backend = |checkpoint: &Checkpoint, decoder: &llama::Config| {
+        start.as_ref().map_or(Ok(()), |adapter| checkpoint.check_fit(adapter))?;
+        let plan = plan(recipe, decoder.num_hidden_layers, start);
+        plan.check_start()?;
+        Ok::<_, Error>((device.open_to_train(choice.precision, plan)?, decoder.num_hidden_layers))
+    };
 
-    let mut draft = source.choose(recipe, &parts.vocabulary, reporter)?;
-    let look = features::Look { parts: &parts, root: &workshop.features, draft: &mut draft, reporter };
-    let features = device.open(choice.precision, choice.gpu.as_deref(), look)?;
-    let examples = draft.settle(run, reporter)?;
-
-    let on = device.open_to_train(choice.precision, plan)?;
-    let each_layer = reporter.counter("Loading the model", parts.config.text.num_hidden_layers);
-    let decoder = smolvlm::load_decoder(&on, &parts.checkpoint, &parts.config, each_layer)?;
+    let (on, decoder, vocabulary, features, examples) = match writer {
+        Writer::Quick => {
+            let parts = quick::Parts::open(&folder, None)?;
+            let (on, layers) = open_backend(&parts.checkpoint, &parts.config.text)?;
+            let mut draft = source.choose(recipe, &parts.vocabulary, reporter)?;
+            let look = features::Look { parts: &parts, root: &workshop.features, draft: &mut draft, reporter };
+            let features = device.open(choice.precision, choice.gpu.as_deref(), look)?;
+            let examples = draft.settle(run, reporter)?;
+            let decoder =
+                smolvlm::load_decoder(&on, &parts.checkpoint, &parts.config, reporter.counter(LOADING, layers))?;
+            (on, decoder, parts.vocabulary, Some(features), examples)
+        }
+        Writer::Best => {
+            let parts = larger::Parts::open(&folder, None)?;
+            let (on, layers) = open_backend(&parts.checkpoint, &parts.config.text)?;
+            let examples = source.choose(recipe, &parts.vocabulary, reporter)?.settle(run, reporter)?;
+            let decoder = smollm::load(&on, &parts.checkpoint, &parts.config, reporter.counter(LOADING, layers))?;
+            (on, decoder, parts.vocabulary, None, examples)
+        }
+    };
     reporter.send(Event::Device(on.description()));
-    Ok(Pupil { on, decoder, vocabulary: parts.vocabulary, features, examples, recipe: recipe.clone() })
+    Ok(Pupil { on, decoder, vocabulary, features, examples, recipe: recipe.clone() })
 }
 
 fn tuning(on: &Candle) -> Result<&Tuning> {
@@ -84,7 +106,11 @@ fn measure(on: &Candle, decoder: &Llama<Candle>, packed: &Packed, loss: &Loss, s
 
 impl Pupil {
     fn trunk(&self, example: &Example) -> Result<Vec<f32>> {
-        Ok(quick::trunk(&self.decoder, &self.vocabulary, &self.features.of(example)?))
+        match &self.features {
+            Some(features) => Ok(self.vocabulary.trunk(&self.decoder, &features.of(example)?)),
+            None => larger::trunk(&self.decoder, &self.vocabulary, &example.description)
+                .map_err(|cause| Error::file(&example.image, cause)),
+        }
     }
 
     fn exchanges(&self, example: &Example) -> Result<Vec<Exchange<'_>>> {
@@ -140,7 +166,8 @@ impl Learner for Pupil {
             each_picture()?;
             let trunk = self.decoder.start(&self.on, &self.trunk(example)?)?;
             for &ask in &asks {
-                let text = quick::sample(&self.on, &self.decoder, &self.vocabulary, &trunk, ask, place)?;
+                let (on, decoder, vocabulary) = (&self.on, &self.decoder, &self.vocabulary);
+                let text = caption::sample(Prompt { on, decoder, vocabulary, cache: trunk.fork(on)? }, ask, place)?;
                 samples.push(Sample { image: example.image.clone(), mode: ask, text, held_out: place < valid.len() });
             }
         }

@@ -2,7 +2,7 @@ use std::fs;
 use std::sync::Arc;
 
 use super::*;
-use crate::dataset::{DataSet, Mode, Split};
+use crate::dataset::{DataSet, Mode, Purpose, Split};
 use crate::device::Precision;
 use crate::engine::AdapterChoice;
 use crate::jobs::Worker;
@@ -10,9 +10,18 @@ use crate::nn::tests::error;
 use crate::train::optimiser::{Gradients, Slot};
 use crate::train::runs::State;
 use crate::train::tests::{Bench, fixture, tensors, values};
+use crate::train::{Subject, examples, selection};
 
 fn pupil(bench: &Bench) -> Pupil {
-    prepare(&bench.recipe, &bench.run(), Device::Cpu, &bench.workshop, &Reporter::silent()).unwrap()
+    prepare(
+        &bench.recipe,
+        bench.recipe.model.kind.reader(),
+        &bench.run(),
+        Device::Cpu,
+        &bench.workshop,
+        &Reporter::silent(),
+    )
+    .unwrap()
 }
 
 /// The mean gradient over the examples, by name.
@@ -28,7 +37,9 @@ fn gradients(pupil: &Pupil) -> Vec<(String, Vec<f32>)> {
 
 fn assert_gradients_match_pytorch(device: Device) {
     let (bench, expected) = (Bench::new(), tensors(&fixture("expected.safetensors")));
-    let found = gradients(&prepare(&bench.recipe, &bench.run(), device, &bench.workshop, &Reporter::silent()).unwrap());
+    let found = gradients(
+        &prepare(&bench.recipe, Writer::Quick, &bench.run(), device, &bench.workshop, &Reporter::silent()).unwrap(),
+    );
     assert_eq!(found.len(), 28);
     for (name, gradient) in found {
         let error = error(&gradient, &values(&expected[&format!("gradient/{name}")]));
@@ -124,7 +135,7 @@ fn the_recipe_chooses_captions_and_holds_out_whole_pictures() {
         }
     }
     fs::write(bench.home.path().join("captions.csv"), table).unwrap();
-    let set = DataSet::open(bench.home.path(), &Reporter::silent()).unwrap();
+    let set = DataSet::open(bench.home.path(), Purpose::Writing, &Reporter::silent()).unwrap();
     let select = |recipe: &Recipe| {
         let chosen = selection::select(&set, recipe);
         let valid =
@@ -143,7 +154,7 @@ fn the_recipe_chooses_captions_and_holds_out_whole_pictures() {
         estimate::Pace::measure(&bench.recipe, &bench.workshop.hub).unwrap().estimate(&bench.recipe, &set).unwrap();
     assert_eq!((estimate.train.captions, estimate.valid.pictures, estimate.steps), (4, 3, 8));
     bench.recipe.data.min_score = Some(10.0);
-    assert!(examples::check_selection(&set, &selection::select(&set, &bench.recipe)).is_err());
+    assert!(examples::check_selection(&set, &bench.recipe, &selection::select(&set, &bench.recipe)).is_err());
 }
 
 #[test]
@@ -164,6 +175,33 @@ fn descriptions_are_taught_under_their_own_request_and_never_validated_on() {
     assert_eq!(request, "Describe the picture in one sentence.<end_of_utterance>\nAssistant:");
     let sampled: Vec<_> = pupil.samples(&Reporter::silent()).unwrap().iter().map(|sample| sample.mode).collect();
     assert_eq!(sampled, [Ask::Humour, Ask::Plain]);
+}
+
+#[test]
+fn the_larger_writer_learns_from_descriptions_and_then_scores_as_it_was_trained() {
+    let mut bench = Bench::on_samples();
+    let data = bench.home.path().join("data");
+    let table = "image,text,mode\ncat.jpg,A raccoon found my keys.,humour\ncat.jpg,The cat is hiding.,plain\nrocket.jpg,Untold,humour";
+    fs::remove_file(data.join("captions.jsonl")).and_then(|()| fs::write(data.join("captions.csv"), table)).unwrap();
+    (bench.recipe.model.kind, bench.recipe.model.base) =
+        (Subject::Larger, fixture("../tiny/writer").display().to_string());
+    (bench.recipe.machine.precision, bench.recipe.schedule.epochs) = (Precision::Exact, 30);
+    let loss = |bench: &Bench| {
+        let pupil = pupil(bench);
+        assert_eq!(pupil.examples(), 1);
+        pupil.study(0, &mut |_| Ok(())).unwrap().cross_entropy as f32
+    };
+    let (before, run) = (loss(&bench), bench.run());
+    assert_eq!(bench.train(&run).state, State::Finished);
+    bench.recipe.model.set_start(AdapterChoice::Folder(run.folder.clone()));
+    let after = loss(&bench);
+    assert!(after < 0.5 * before, "{before} became {after}");
+
+    let (on, silent) = (Candle::new(candle_core::Device::Cpu), Reporter::silent());
+    let parts = bench.recipe.choice().open_larger(&bench.workshop.hub, &silent).unwrap();
+    let mut writer = larger::LargerWriter::load(&on, parts, &silent).unwrap();
+    let (_, logprobs) = writer.score(&on, "The cat is hiding.", Mode::Humour, "A raccoon found my keys.").unwrap();
+    assert!((logprobs.iter().sum::<f32>() + after).abs() < 1e-3);
 }
 
 #[test]

@@ -56,6 +56,11 @@ impl Cards {
         self.listed().find(|caption| Some(caption.id) == self.selected)
     }
 
+    /// Every caption that the picture in view has had.
+    pub fn texts(&self) -> Vec<String> {
+        self.deck().map(Deck::texts).unwrap_or_default()
+    }
+
     pub fn add_written(&mut self, picture: &PictureId, request: &Request, captions: Vec<Caption>, store: &mut Store) {
         if let Some(deck) = self.decks.get_mut(picture) {
             deck.add_written(request, captions, store);
@@ -84,6 +89,7 @@ impl Cards {
             Command::EditCaption => self.editing = Some(Editing { caption: id, text, focused: false }),
             Command::CopyCaption => {
                 ctx.copy_text(text);
+                self.deck_mut().into_iter().for_each(|deck| deck.note_copy(id, &mut shared.store));
                 shared.notices.confirm("Copied", None);
             }
             Command::StarCaption => {

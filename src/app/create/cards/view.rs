@@ -12,10 +12,14 @@ use crate::app::create::Writing;
 use crate::app::create::deck::{self, Deck};
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::{Shared, icons, widgets};
+use crate::caption::Source;
 use crate::dataset::Mode;
 use crate::library::StoredCaption;
 
-const RANK_MEANING: &str = "How likely the model finds this caption, with a bonus for needing the picture; higher is better, but it does not measure funniness.";
+const RANK_MEANING: &str =
+    "The ranker's guess at how well it works, against others for this picture. Higher is better.";
+const BOOK_MEANING: &str =
+    "Not generated: it was written for a similar picture, or you starred it there. Others may have it too.";
 const FILTERS: [(bool, &str, &str); 2] =
     [(false, "All", "Every caption of this picture."), (true, "Starred", "Only those with a star.")];
 const LINE_HEIGHT: f32 = 21.0;
@@ -161,13 +165,21 @@ fn footer(ui: &mut Ui, caption: &StoredCaption) -> Option<Command> {
         let kind = if deck::mode_of(caption) == Mode::Sarcasm { "Sarcastic" } else { "Funny" };
         let (detail, meaning) = match (caption.rank_score, caption.seed) {
             (Some(rank), Some(seed)) => {
-                (format!("rank score {rank:.2}").replace('-', "−"), format!("{RANK_MEANING}\nSeed {seed}"))
+                let origin = match &caption.source {
+                    source if source == Source::Book.name() => String::new(),
+                    source if source == Source::Best.name() => format!("\nBy the larger writer, with seed {seed}"),
+                    _ => format!("\nBy the quick writer, with seed {seed}"),
+                };
+                (format!("rank {rank:.2}").replace('-', "−"), format!("{RANK_MEANING}{origin}"))
             }
             _ if caption.source == deck::EDITED => {
-                ("edited".to_owned(), "Written by the model and changed by you.".to_owned())
+                ("edited".to_owned(), "Offered by the studio and changed by you.".to_owned())
             }
             _ => ("yours".to_owned(), "Typed by you.".to_owned()),
         };
+        if caption.source == Source::Book.name() {
+            widgets::badge(ui, "Joke book").on_hover_text(BOOK_MEANING);
+        }
         ui.label(widgets::hint(ui, format!("{kind}  ·  {detail}"))).on_hover_text(meaning);
         widgets::from_right(ui, |ui| {
             ui.spacing_mut().item_spacing.x = HALF;

@@ -9,11 +9,11 @@ use crate::app::intake::Intake;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
-use crate::dataset::{DataSet, Mode, Stats};
+use crate::dataset::{DataSet, Mode, Purpose, Stats};
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Job, Progress, Wake, Worker};
 use crate::picture::{self, samples};
-use crate::train::Recipe;
+use crate::train::{Recipe, Subject};
 use crate::{files, library};
 
 const TILE: Vec2 = vec2(72.0, 56.0);
@@ -31,6 +31,9 @@ pub struct Data {
     worker: Worker<()>,
     typed: String,
     state: State,
+    purpose: Purpose,
+    /// What was read last.
+    path: PathBuf,
     thumbnails: Thumbnails,
     skips_open: bool,
 }
@@ -42,6 +45,8 @@ impl Data {
             worker: Worker::spawn("data set", (), wake.clone()),
             typed: String::new(),
             state: State::Empty,
+            purpose: Purpose::Writing,
+            path: PathBuf::new(),
             thumbnails: Thumbnails::new(2 * TILE.x as u32, wake),
             skips_open: false,
         }
@@ -59,10 +64,16 @@ impl Data {
         self.typed = path.display().to_string();
     }
 
+    pub fn open_library(&mut self) {
+        self.read(self.data_folder.join(library::FILE_NAME), |_| Ok(()));
+    }
+
     fn read(&mut self, path: PathBuf, prepare: fn(&Path) -> Result<()>) {
         self.typed.clear();
+        self.path.clone_from(&path);
+        let purpose = self.purpose;
         let job = self.worker.submit(move |(), reporter| {
-            let set = prepare(&path).and_then(|()| DataSet::open(&path, reporter))?;
+            let set = prepare(&path).and_then(|()| DataSet::open(&path, purpose, reporter))?;
             let stats = Stats::of(&set);
             Ok((set, stats))
         });
@@ -73,7 +84,12 @@ impl Data {
         }
     }
 
-    pub fn poll(&mut self) {
+    pub fn poll(&mut self, purpose: Purpose) {
+        if std::mem::replace(&mut self.purpose, purpose) != purpose && !matches!(self.state, State::Empty) {
+            let typed = self.typed.clone();
+            self.read(self.path.clone(), |_| Ok(()));
+            self.typed = typed;
+        }
         let State::Reading(job, progress) = &mut self.state else { return };
         let outcome = job.poll(|event| {
             if let Event::Progress(latest) = event {
@@ -113,8 +129,12 @@ impl Data {
             if source(icons::FILE, "Table…", "A caption table in CSV or JSON Lines, or COCO's JSON.") {
                 *picking = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
             }
-            if source(icons::STAR, "My stars", "The captions that you have starred in Create.") {
-                self.read(self.data_folder.join(library::FILE_NAME), |_| Ok(()));
+            let (own, meaning) = match self.purpose {
+                Purpose::Writing => ("My stars", "The captions that you have starred in Create."),
+                Purpose::Ranking => ("My reactions", "What you have starred, copied and removed in Create."),
+            };
+            if source(icons::STAR, own, meaning) {
+                self.open_library();
             }
             if source(icons::PICTURE, "Samples", "The four sample pictures, with model-labelled captions.") {
                 self.read(self.data_folder.join("samples"), samples::unpack_data_set);
@@ -200,7 +220,7 @@ fn choices(ui: &mut Ui, stats: &Stats, recipe: &mut Recipe) {
             widgets::segmented(ui, &mut recipe.data.mode, &modes, vec2(176.0, SMALL_CONTROL_HEIGHT));
         });
     }
-    if stats.modes.contains_key("plain") {
+    if stats.modes.contains_key("plain") && recipe.model.kind == Subject::Quick {
         widgets::setting_row(ui, "Plain descriptions", "Whether the model also learns to describe a picture.", |ui| {
             let uses = [(false, "Leave out", "Captions only."), (true, "Teach", "As a request of their own.")];
             widgets::segmented(ui, &mut recipe.data.descriptions, &uses, vec2(176.0, SMALL_CONTROL_HEIGHT));

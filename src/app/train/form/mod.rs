@@ -15,8 +15,8 @@ use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::Recipe;
 use crate::train::recipe::{PRESETS, Preset};
+use crate::train::{Recipe, Subject};
 use data::Data;
 use outlook::Outlook;
 
@@ -78,6 +78,9 @@ impl Form {
         let about_the_data = (self.recipe.data.mode, self.recipe.data.descriptions);
         (self.recipe, self.preset, self.followed) = (preset.recipe(), Some(preset.name), None);
         (self.recipe.data.mode, self.recipe.data.descriptions) = about_the_data;
+        if self.recipe.model.kind == Subject::Ranker && self.data.set().is_none() {
+            self.data.open_library();
+        }
     }
 
     /// The name and recipe to start, once there is nothing against it.
@@ -103,14 +106,13 @@ impl Form {
         }
         let choice = shared.model.choice();
         if self.followed.as_ref() != Some(choice) {
-            // The built-in adapter fits only the default model.
             let start = self.recipe.model.start();
-            let fits = start != AdapterChoice::BuiltIn || choice.model.is_none();
-            self.recipe
-                .set_choice(ModelChoice { adapter: if fits { start } else { AdapterChoice::None }, ..choice.clone() });
+            self.recipe.set_choice(choice.clone());
+            let fits = start != AdapterChoice::BuiltIn || self.recipe.built_in_fits();
+            self.recipe.model.set_start(if fits { start } else { AdapterChoice::None });
             self.followed = Some(choice.clone());
         }
-        self.data.poll();
+        self.data.poll(self.recipe.model.kind.purpose());
         self.outlook.follow(&self.recipe, self.data.set());
     }
 

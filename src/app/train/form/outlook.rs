@@ -8,13 +8,13 @@ use crate::app::commands::Command;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP};
 use crate::app::train::plots;
 use crate::app::{Shared, widgets};
-use crate::caption::quick;
+use crate::caption::Writer;
 use crate::dataset::DataSet;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::hub::Hub;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::{Estimate, Pace, Recipe};
+use crate::train::{Estimate, Pace, Recipe, Subject};
 
 const PLOT_HEIGHT: f32 = 136.0;
 
@@ -59,10 +59,11 @@ impl Outlook {
     }
 
     pub fn show(&self, ui: &mut Ui, recipe: &Recipe, name: &mut String, has_data: bool, shared: &mut Shared) {
+        let has_kernel = recipe.model.kind != Subject::Ranker;
         Panel::bottom("start").resizable(false).show_separator_line(false).frame(Frame::new()).show(ui, |ui| {
             ui.add_space(GAP);
             widgets::field(ui, name, "The run's name", "A name for the run", None, ui.available_width());
-            ui.add_enabled_ui(has_data && !self.refuses(), |ui| self.buttons(ui, &mut shared.commands));
+            ui.add_enabled_ui(has_data && !self.refuses(), |ui| self.buttons(ui, has_kernel, &mut shared.commands));
         });
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
@@ -78,15 +79,20 @@ impl Outlook {
                     ))
                 }
             }
-            if shared.model.needs_download() && recipe.model.base == quick::DEFAULT_MODEL {
-                let note = format!("The model ({}) is downloaded first.", files::size(quick::DEFAULT_MODEL_BYTES));
+            let reader = recipe.model.kind.reader();
+            let is_here =
+                if reader == Writer::Best { shared.model.has_larger() } else { !shared.model.needs_download() };
+            if !is_here && recipe.model.base == reader.default_model() {
+                let note = format!("The model ({}) is downloaded first.", files::size(reader.download_bytes()));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
             }
             ui.add_space(theme::WIDE);
             let meaning =
                 "The weight of the penalty on wrong words at each token of a caption. The faint lines are the sweep's.";
-            widgets::heading_row(ui, "Kernel by token", meaning, |_| {});
-            plots::kernel(ui, recipe.loss, PLOT_HEIGHT);
+            if has_kernel {
+                widgets::heading_row(ui, "Kernel by token", meaning, |_| {});
+                plots::kernel(ui, recipe.loss, PLOT_HEIGHT);
+            }
             if let Some(Ok(estimate)) = &self.estimate {
                 ui.add_space(GAP);
                 widgets::heading_row(ui, "Learning rate by step", "The size of each step.", |_| {});
@@ -95,7 +101,7 @@ impl Outlook {
         });
     }
 
-    fn buttons(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
+    fn buttons(&self, ui: &mut Ui, with_sweep: bool, commands: &mut Vec<Command>) {
         let (start, width) = (Command::StartRun, ui.available_width());
         if widgets::primary_button(ui, start, start.facts().label, width).clicked() {
             commands.push(start);
@@ -110,7 +116,7 @@ impl Outlook {
             "Seven runs, as in the paper: cross-entropy, linear, Gaussian, and sigmoid with alpha 2, 4, 6 and 8.{time}"
         );
         let sweep = |ui: &mut Ui| widgets::button(ui, Command::QueueSweep, CONTROL_HEIGHT);
-        if ui.add_sized([width, CONTROL_HEIGHT], sweep).on_hover_text(meaning).clicked() {
+        if with_sweep && ui.add_sized([width, CONTROL_HEIGHT], sweep).on_hover_text(meaning).clicked() {
             commands.push(Command::QueueSweep);
         }
     }

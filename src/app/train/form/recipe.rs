@@ -8,7 +8,7 @@ use crate::app::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::train::loss::Kernel;
-use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Value};
+use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Subject, Value};
 
 /// The rest are folded away.
 const MAIN_SETTINGS: [&str; 5] =
@@ -35,15 +35,9 @@ impl Form {
         ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());
 
         start(ui, &mut self.recipe, in_use);
-        widgets::setting_row(ui, "Loss kernel", "How the penalty on wrong words grows along a caption.", |ui| {
-            let kernels = [
-                (Kernel::None, "None", "Plain cross-entropy."),
-                (Kernel::Linear, "Linear", "Grows evenly to the caption's end."),
-                (Kernel::Gaussian, "Gaussian", "Spares the first words most."),
-                (Kernel::Sigmoid, "Sigmoid", "The paper's best."),
-            ];
-            widgets::segmented(ui, &mut self.recipe.loss.kernel, &kernels, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
-        });
+        if self.recipe.model.kind != Subject::Ranker {
+            kernel(ui, &mut self.recipe.loss.kernel);
+        }
         numbers(ui, &mut self.recipe, true);
         widgets::disclosure(ui, &mut self.all_settings, "All settings");
         if self.all_settings {
@@ -65,17 +59,29 @@ impl Form {
     }
 }
 
+fn kernel(ui: &mut Ui, kernel: &mut Kernel) {
+    widgets::setting_row(ui, "Loss kernel", "How the penalty on wrong words grows along a caption.", |ui| {
+        let kernels = [
+            (Kernel::None, "None", "Plain cross-entropy."),
+            (Kernel::Linear, "Linear", "Grows evenly to the caption's end."),
+            (Kernel::Gaussian, "Gaussian", "Spares the first words most."),
+            (Kernel::Sigmoid, "Sigmoid", "The paper's best."),
+        ];
+        widgets::segmented(ui, kernel, &kernels, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
+    });
+}
+
 fn start(ui: &mut Ui, recipe: &mut Recipe, in_use: &ModelChoice) {
-    let current = recipe.model.start();
-    let own = [&current, &in_use.adapter].into_iter().find(|adapter| matches!(adapter, AdapterChoice::Folder(_)));
-    let meaning = own.map(|adapter| format!("Go on from the adapter {}.", adapter.label())).unwrap_or_default();
+    let (current, kind) = (recipe.model.start(), recipe.model.kind);
+    let own =
+        [&current, kind.weights_in(in_use)].into_iter().find(|adapter| matches!(adapter, AdapterChoice::Folder(_)));
+    let noun = kind.noun();
+    let meaning = own.map(|weights| format!("Go on from the {noun} {}.", weights.label(noun))).unwrap_or_default();
+    let (new, built_in) =
+        (format!("A new {noun}, which knows nothing of jokes yet."), format!("Go on from the built-in {noun}."));
     let choices: Vec<_> = [
-        Some((&AdapterChoice::None, "Bare model", "A new adapter, which knows nothing of jokes yet.")),
-        recipe.choice().model.is_none().then_some((
-            &AdapterChoice::BuiltIn,
-            "Built-in",
-            "Go on from the built-in adapter.",
-        )),
+        Some((&AdapterChoice::None, if kind == Subject::Ranker { "Nothing" } else { "Bare model" }, new.as_str())),
+        recipe.built_in_fits().then_some((&AdapterChoice::BuiltIn, "Built-in", built_in.as_str())),
         own.map(|adapter| (adapter, "Your own", meaning.as_str())),
     ]
     .into_iter()

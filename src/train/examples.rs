@@ -8,15 +8,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::selection::{Chosen, select};
+use super::selection::{Chosen, description, select};
 use crate::caption::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
 use crate::dataset::{Counts, DataSet, Origin, Split, nothing_usable};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::{Event, Reporter};
-use crate::picture::PictureId;
-use crate::train::Recipe;
+use crate::picture::{Picture, PictureId};
 use crate::train::runs::Run;
+use crate::train::{Recipe, Subject};
 
 const FILE: &str = "examples.json";
 const SKIPPED_FILE: &str = "skipped.txt";
@@ -27,9 +27,22 @@ pub struct Example {
     pub image: PathBuf,
     pub id: PictureId,
     pub captions: Vec<(Ask, String)>,
+    /// What the larger writer is told of the picture.
+    #[serde(default)]
+    pub description: String,
+    /// Of each caption, for the ranker.
+    #[serde(default)]
+    pub scores: Vec<f32>,
     /// Of each caption, until the examples are frozen.
     #[serde(skip)]
     origins: Vec<Origin>,
+}
+
+impl Example {
+    pub fn open_picture(&self) -> Result<Picture> {
+        let changed = || Error::file(&self.image, "the picture has changed since the run began");
+        Some(Picture::open(&self.image)?).filter(|picture| picture.id == self.id).ok_or_else(changed)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,8 +72,8 @@ impl Source {
                 .map(Self::Frozen)
                 .map_err(|error| Error::file(&path, format!("the file is damaged ({error})")));
         }
-        let set = DataSet::open(recipe.data_path()?, reporter)?;
-        check_selection(&set, &select(&set, recipe))?;
+        let set = DataSet::open(recipe.data_path()?, recipe.model.kind.purpose(), reporter)?;
+        check_selection(&set, recipe, &select(&set, recipe))?;
         Ok(Self::Fresh(set))
     }
 
@@ -86,9 +99,11 @@ impl Source {
             match named.and_then(|_| PictureId::of_file(&entry.path)) {
                 Ok(_) if captions.is_empty() => {}
                 Ok(id) => {
+                    let scores = captions.iter().filter_map(|(_, caption)| set.score(caption)).collect();
+                    let description = description(entry).unwrap_or_default().to_owned();
                     let captions = captions.iter().map(|(ask, caption)| (*ask, caption.answer.to_string())).collect();
                     let list = if split == Split::Train { &mut examples.train } else { &mut examples.valid };
-                    list.push(Example { image: entry.path.clone(), id, captions, origins });
+                    list.push(Example { image: entry.path.clone(), id, captions, description, scores, origins });
                 }
                 Err(error) => skipped.add_broken(origins.iter().map(|origin| set.skip(*origin, &error))),
             }
@@ -112,9 +127,16 @@ impl Source {
 }
 
 /// Fails if the recipe leaves nothing of the data set to train on.
-pub fn check_selection(set: &DataSet, chosen: &[Chosen]) -> Result<()> {
-    let cause = "there is nothing usable to train on: every caption is a plain description, in the valid or test \
-                 split, or under the recipe's min_score";
+pub fn check_selection(set: &DataSet, recipe: &Recipe, chosen: &[Chosen]) -> Result<()> {
+    let lack = match recipe.model.kind {
+        Subject::Quick => "",
+        Subject::Larger => " of a picture that has no plain description,",
+        Subject::Ranker => " without a score,",
+    };
+    let cause = format!(
+        "there is nothing usable to train on: every caption is a plain description,{lack} in the valid or test split, \
+         or under the recipe's min_score"
+    );
     chosen
         .iter()
         .any(|picture| picture.split == Split::Train)

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use crate::caption::Ask;
 use crate::dataset::{Caption, DataSet, Entry, Kind, Split};
-use crate::train::Recipe;
+use crate::train::{Recipe, Subject};
 
 pub struct Chosen<'a> {
     pub entry: &'a Entry,
@@ -12,16 +12,23 @@ pub struct Chosen<'a> {
     pub captions: Vec<(Ask, &'a Caption)>,
 }
 
+/// Its first plain row.
+pub fn description(entry: &Entry) -> Option<&str> {
+    entry.captions.iter().find(|caption| caption.kind == Kind::Plain).map(|caption| &*caption.answer)
+}
+
 /// The pictures to train and validate on. The test split is never used.
 pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
     let limit = |most: u32| if most == 0 { usize::MAX } else { most as usize };
+    let kind = recipe.model.kind;
     let choose = |entry: &'a Entry| {
         let ask = |caption: &Caption| match caption.kind {
             Kind::Of(mode) => Some(mode.into()),
             Kind::Unstated => Some(recipe.data.mode.into()),
             Kind::Plain => None,
         };
-        let good_enough = |caption: &&Caption| set.score(caption) >= recipe.data.min_score.map(|least| least as f32);
+        let least = recipe.data.min_score.map(|least| least as f32).or((kind == Subject::Ranker).then_some(f32::MIN));
+        let good_enough = |caption: &&Caption| set.score(caption) >= least;
         let mut captions: Vec<_> =
             entry.captions.iter().filter(good_enough).filter_map(|caption| Some((ask(caption)?, caption))).collect();
         if captions.len() > limit(recipe.data.max_captions) {
@@ -30,7 +37,8 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
             captions.truncate(limit(recipe.data.max_captions));
         }
         let split = entry.split.unwrap_or(Split::Train);
-        (split != Split::Test && !captions.is_empty()).then_some(Chosen { entry, split, captions })
+        let is_told = kind != Subject::Larger || description(entry).is_some();
+        (split != Split::Test && is_told && !captions.is_empty()).then_some(Chosen { entry, split, captions })
     };
     let mut chosen: Vec<_> = set.pictures.iter().filter_map(choose).collect();
     if chosen.iter().all(|picture| picture.split == Split::Train) {
@@ -41,7 +49,8 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
     chosen.retain(|picture| if picture.split == Split::Train { &mut train } else { &mut valid }.next().is_some());
 
     // Descriptions are far easier to predict than jokes. Left out of validation, they leave runs comparable.
-    for picture in chosen.iter_mut().filter(|picture| recipe.data.descriptions && picture.split == Split::Train) {
+    let describes = recipe.data.descriptions && kind == Subject::Quick;
+    for picture in chosen.iter_mut().filter(|picture| describes && picture.split == Split::Train) {
         let plain = picture.entry.captions.iter().filter(|caption| caption.kind == Kind::Plain);
         picture.captions.extend(plain.map(|caption| (Ask::Plain, caption)));
     }

@@ -1,0 +1,119 @@
+//! One request's candidates while they are drawn, looked up, filtered and ranked.
+
+use std::collections::HashSet;
+
+use super::{Batch, Book, Candidate, Caption, Captioner, MAX_BATCH, Request, Scene, Source, filter};
+use crate::dataset::{self, Mode};
+use crate::error::Result;
+use crate::jobs::Reporter;
+use crate::library::Star;
+use crate::picture::Picture;
+
+/// A starred caption that is longer stays out of the book: it could be past the model's limit.
+const MAX_STAR_BYTES: usize = 250;
+
+pub struct Gathering<'a> {
+    captioner: &'a mut dyn Captioner,
+    picture: &'a Picture,
+    request: &'a Request,
+    reporter: &'a Reporter,
+    pub opening: String,
+    pub temperature: f32,
+    pub drawn: usize,
+    pub sound: Vec<Caption>,
+    answers: HashSet<String>,
+}
+
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl<'a> Gathering<'a> {
+    pub fn new(
+        captioner: &'a mut dyn Captioner,
+        picture: &'a Picture,
+        request: &'a Request,
+        reporter: &'a Reporter,
+    ) -> Self {
+        let (opening, temperature) = (on_one_line(&request.opening), super::temperature(request.creativity));
+        let (sound, answers) = Default::default();
+        Self { captioner, picture, request, reporter, opening, temperature, drawn: 0, sound, answers }
+    }
+
+    pub fn scene(&mut self) -> Result<Scene> {
+        self.captioner.scene(self.picture, self.request.description.as_deref(), self.reporter)
+    }
+
+    pub fn first_round(&mut self, count: usize) -> Result<()> {
+        let mut written = Vec::new();
+        while self.drawn < count {
+            written.extend(self.draw((count - self.drawn).min(MAX_BATCH))?);
+        }
+        // The book's go first, so that a line which a writer knows by heart is not passed off as new.
+        let mut candidates = self.look_in_book()?;
+        candidates.extend(written);
+        self.admit(candidates)
+    }
+
+    pub fn draw(&mut self, count: usize) -> Result<Vec<Candidate>> {
+        let batch = Batch {
+            writer: self.request.writer,
+            description: self.request.description.as_deref(),
+            mode: self.request.mode,
+            hashtag: hashtag(self.request),
+            opening: &self.opening,
+            temperature: self.temperature,
+            seed: self.request.seed,
+            numbers: self.drawn..self.drawn + count,
+        };
+        self.drawn += count;
+        self.captioner.write(self.picture, &batch, self.reporter)
+    }
+
+    fn look_in_book(&mut self) -> Result<Vec<Candidate>> {
+        let Request { mode, book, .. } = self.request;
+        if book.lines == 0 {
+            return Ok(Vec::new());
+        }
+        let scene = self.scene()?;
+        let can_join = |star: &&Star| {
+            let bytes = star.text.len() + star.hashtag.as_ref().map_or(0, String::len);
+            star.picture != self.picture.id.as_str() && bytes <= MAX_STAR_BYTES
+        };
+        let wanted = |answer: &str| {
+            let (tag, text) = dataset::split_hashtag(*mode, answer);
+            let rest = text.strip_prefix(&self.opening);
+            hashtag(self.request).is_none_or(|asked| tag.as_deref() == Some(asked))
+                && rest.is_some_and(|rest| self.opening.is_empty() || !rest.starts_with(char::is_alphanumeric))
+                && !book.known.iter().any(|known| known == answer)
+        };
+        let found = Book::built_in().find(&scene, *mode, book.stars.iter().filter(can_join), book.lines, wanted);
+        Ok(found
+            .into_iter()
+            .map(|(answer, fit)| Candidate { fit: Some(fit), ..Candidate::new(answer, Source::Book) })
+            .collect())
+    }
+
+    /// Ranks those that are sound and new.
+    pub fn admit(&mut self, mut candidates: Vec<Candidate>) -> Result<()> {
+        let mode = self.request.mode;
+        candidates.retain_mut(|Candidate { answer, .. }| {
+            *answer = on_one_line(answer);
+            let (hashtag, text) = dataset::split_hashtag(mode, answer);
+            (mode == Mode::Humour || hashtag.is_some())
+                && filter::is_sound(&text, &self.opening)
+                && self.answers.insert(answer.clone())
+        });
+        let scene = self.scene()?;
+        let ranks = self.captioner.rank(self.picture, &scene, mode, &candidates, self.reporter)?;
+        for (Candidate { answer, source, .. }, rank_score) in candidates.into_iter().zip(ranks) {
+            let (hashtag, text) = dataset::split_hashtag(mode, &answer);
+            self.sound.push(Caption { text, hashtag, source, rank_score });
+        }
+        Ok(())
+    }
+}
+
+fn hashtag(request: &Request) -> Option<&str> {
+    request.hashtag.as_deref().filter(|_| request.mode == Mode::Sarcasm)
+}

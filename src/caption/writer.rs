@@ -1,0 +1,72 @@
+//! The two models that write, and the other places that a caption can come from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::nn::Adapter;
+
+pub(super) const CONFIG: &str = "config.json";
+pub(super) const TOKENIZER: &str = "tokenizer.json";
+pub(super) const WEIGHTS: &str = "model.safetensors";
+/// What either writer's folder holds.
+pub const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Writer {
+    /// SmolVLM, straight from the picture
+    Quick,
+    /// The larger writer, SmolLM2, from the quick one's description
+    Best,
+}
+
+impl Writer {
+    pub const ALL: [Self; 2] = [Self::Quick, Self::Best];
+
+    pub fn default_model(self) -> &'static str {
+        match self {
+            Self::Quick => "HuggingFaceTB/SmolVLM-500M-Instruct",
+            Self::Best => "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        }
+    }
+
+    /// The size of the default model's [`FILES`], to show before any request is made.
+    pub fn download_bytes(self) -> u64 {
+        match self {
+            Self::Quick => 1_018_581_427,
+            Self::Best => 3_424_883_416,
+        }
+    }
+
+    pub fn built_in_adapter(self) -> Result<Adapter> {
+        match self {
+            Self::Quick => Adapter::built_in(
+                include_str!("../../models/quick/adapter_config.json"),
+                include_bytes!("../../models/quick/adapter_model.safetensors"),
+            ),
+            Self::Best => Adapter::built_in(
+                include_str!("../../models/larger/adapter_config.json"),
+                include_bytes!("../../models/larger/adapter_model.safetensors"),
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Quick,
+    Best,
+    /// Not generated: written earlier, for another picture.
+    Book,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Quick => "quick",
+            Self::Best => "best",
+            Self::Book => "book",
+        }
+    }
+}
