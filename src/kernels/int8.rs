@@ -21,8 +21,24 @@ pub struct Product<'a> {
     pub outputs: usize,
 }
 
+impl Product<'_> {
+    fn columns(&self, panel: usize) -> Range<usize> {
+        panel * LANES..self.outputs.min((panel + 1) * LANES)
+    }
+
+    /// What each of a panel's outputs starts from.
+    #[inline(always)]
+    pub(super) fn start(&self, panel: usize) -> [f32; LANES] {
+        let (columns, mut start) = (self.columns(panel), [0.0; LANES]);
+        if let Some(bias) = self.bias {
+            start[..columns.len()].copy_from_slice(&bias[columns]);
+        }
+        start
+    }
+}
+
 /// The result, of which each task writes a rectangle of its own.
-struct Shared(*mut f32);
+pub(super) struct Shared(*mut f32);
 
 // SAFETY: tasks write disjoint elements, and nothing reads until all have finished.
 unsafe impl Sync for Shared {}
@@ -42,6 +58,10 @@ impl Kernels {
             let (strip, block) = (task / blocks, task % blocks);
             let rows = block * BLOCK_ROWS..rows.min((block + 1) * BLOCK_ROWS);
             let panels = strip * panels / strips..(strip + 1) * panels / strips;
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            if let (Self::Amx(amx), super::amx::FEWEST_ROWS..) = (self, rows.len()) {
+                return amx.rectangle(product, rows, panels, result);
+            }
             vectorised!(self, |isa| rectangle(isa, product, rows, panels, result));
         });
     }
@@ -55,21 +75,11 @@ fn rectangle<I: Isa>(isa: I, product: &Product, rows: Range<usize>, panels: Rang
     let pace = size_of::<Line>().div_ceil(rows.len().div_ceil(most_rows));
     for index in panels {
         let panel = &product.weights[index * lines..][..lines];
-        let columns = index * LANES..product.outputs.min((index + 1) * LANES);
-        let mut start = [0.0; LANES];
-        if let Some(bias) = product.bias {
-            start[..columns.len()].copy_from_slice(&bias[columns.clone()]);
-        }
-        let mut tile = Tile { x: product.x, panel, start, ahead: panel.as_ptr_range().end, pace };
+        let mut tile = Tile { x: product.x, panel, start: product.start(index), ahead: panel.as_ptr_range().end, pace };
 
         let mut row = rows.start;
         while row < rows.end {
-            let place = Place {
-                result,
-                first: row * product.outputs + columns.start,
-                stride: product.outputs,
-                columns: columns.len(),
-            };
+            let place = Place::new(product, result, row, index);
             row += match (rows.end - row).min(most_rows) {
                 8 => place.write(&tile.compute::<I, 8>(isa, row)),
                 4.. => place.write(&tile.compute::<I, 4>(isa, row)),
@@ -129,17 +139,23 @@ impl Tile<'_> {
     }
 }
 
-struct Place<'a> {
+pub(super) struct Place<'a> {
     result: &'a Shared,
     first: usize,
     stride: usize,
     columns: usize,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    #[inline(always)]
+    pub(super) fn new(product: &Product, result: &'a Shared, row: usize, panel: usize) -> Self {
+        let columns = product.columns(panel);
+        Self { result, first: row * product.outputs + columns.start, stride: product.outputs, columns: columns.len() }
+    }
+
     /// Returns the number of rows written.
     #[inline(always)]
-    fn write(&self, totals: &[[f32; LANES]]) -> usize {
+    pub(super) fn write(&self, totals: &[[f32; LANES]]) -> usize {
         for (row, totals) in totals.iter().enumerate() {
             // SAFETY: `multiply` checked the result's size, and these rows and columns are this task's.
             let target = unsafe {

@@ -1,6 +1,8 @@
 //! Fast arithmetic on the CPU, over plain slices. Each kernel is written once, over [`isa::Isa`], and
 //! is compiled for every instruction set; [`Kernels`] chooses among them at run time.
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod amx;
 mod attention;
 mod float;
 mod int8;

@@ -27,8 +27,13 @@ impl Kernels {
         let memory = vec![1_u32; STREAMED_BYTES / 4];
         let stream =
             |part: &[u32]| vectorised!(self, |isa| part.iter().fold(0_u32, |sum, word| sum.wrapping_add(*word)));
+        let in_bytes = || match self {
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            Self::Amx(amx) => amx.spin(ROUNDS / 8),
+            _ => vectorised!(self, |isa| spin(isa, true)),
+        };
         Peak {
-            int8_gops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| spin(isa, true))).iter().sum()),
+            int8_gops: best_rate(|| rayon::broadcast(|_| in_bytes()).iter().sum()),
             f32_gflops: best_rate(|| rayon::broadcast(|_| vectorised!(self, |isa| spin(isa, false))).iter().sum()),
             memory_gb_s: best_rate(|| 4 * memory.par_chunks(1 << 20).map(stream).sum::<u32>() as usize),
         }

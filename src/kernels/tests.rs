@@ -27,6 +27,17 @@ fn the_largest_bytes_do_not_saturate() {
 }
 
 #[test]
+fn every_set_with_a_fused_multiply_add_gives_the_same_bits() {
+    // Rows on both sides of a tile and of a block, and inputs that end in short groups.
+    for (rows, inputs, outputs) in [(3, 64, 16), (4, 70, 19), (17, 450, 40), (113, 700, 33)] {
+        let (x, weights) = (noise(rows * inputs, 4), noise(outputs * inputs, 5));
+        let fused = Kernels::available().filter(|kernels| !matches!(kernels, Kernels::Portable(_)));
+        let results: Vec<_> = fused.map(|kernels| product(kernels, &x, &weights, inputs)).collect();
+        assert!(results.is_sorted_by(|a, b| a == b), "{rows} x {inputs} x {outputs}");
+    }
+}
+
+#[test]
 fn an_outlier_channel_does_not_erase_the_others() {
     let (mut x, mut weights) = (noise(8 * 256, 1), noise(32 * 256, 2));
     x.iter_mut().step_by(256).for_each(|value| *value = 300.0);

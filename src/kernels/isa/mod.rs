@@ -88,6 +88,8 @@ impl Isa for Portable {
 /// The kernels, for one instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
 pub enum Kernels {
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    Amx(super::amx::Amx),
     #[cfg(target_arch = "x86_64")]
     Avx512Vnni(x86::Avx512Vnni),
     #[cfg(target_arch = "x86_64")]
@@ -105,6 +107,8 @@ pub enum Kernels {
 macro_rules! with_isa {
     ($kernels:expr, |$isa:ident| $body:expr) => {
         match $kernels {
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            Kernels::Amx($crate::kernels::amx::Amx($isa)) => $body,
             #[cfg(target_arch = "x86_64")]
             Kernels::Avx512Vnni($isa) => $body,
             #[cfg(target_arch = "x86_64")]
@@ -136,6 +140,8 @@ impl Kernels {
     /// Every set that this processor has, quickest first.
     pub fn available() -> impl Iterator<Item = Self> {
         [
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            super::amx::Amx::detect().map(Self::Amx),
             #[cfg(target_arch = "x86_64")]
             x86::Avx512Vnni::detect().map(Self::Avx512Vnni),
             #[cfg(target_arch = "x86_64")]
@@ -158,6 +164,8 @@ impl Kernels {
 
     pub fn name(self) -> &'static str {
         match self {
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            Self::Amx(_) => "AMX",
             #[cfg(target_arch = "x86_64")]
             Self::Avx512Vnni(_) => "AVX-512 VNNI",
             #[cfg(target_arch = "x86_64")]
