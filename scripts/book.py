@@ -35,7 +35,9 @@ def main(action: str, teacher: Path, book: Path, labels: list[Path]) -> None:
     pages = map(json.loads, book.read_text(encoding="utf-8").splitlines() if book.exists() else [])
     old = {(page["picture"], line["text"]): line for page in pages for line in page["lines"]}
     new, lines = read_labels(labels), defaultdict(list)
-    rows = [(number, row) for number, row in enumerate(read_table(teacher)) if row["split"] == "train"]
+    rows = [
+        (number, row) for number, row in enumerate(read_table(teacher)) if row["split"] == "train"
+    ]
     descriptions = {name_of(row): row["text"] for _, row in rows if row["mode"] == "plain"}
     for number, row in rows:
         if row["mode"] == "plain":

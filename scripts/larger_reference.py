@@ -32,7 +32,9 @@ def cases(name: str, adapter: Path | None) -> list[dict[str, Any]]:
     found = []
     for description, mode, caption in CASES:
         first = len(tokenizer.encode(chat(description, mode), add_special_tokens=False))
-        ids = tokenizer.encode(f"{chat(description, mode)} {caption}{END}", add_special_tokens=False)
+        ids = tokenizer.encode(
+            f"{chat(description, mode)} {caption}{END}", add_special_tokens=False
+        )
         with torch.no_grad():
             odds = model.eval()(torch.tensor([ids])).logits[0, first - 1 : -1].log_softmax(-1)
         answer = ids[first:]
@@ -61,7 +63,7 @@ def teach(model: Any, tokenizer: Any) -> None:
 
 
 def write_tiny(folder: Path) -> None:
-    """Writes `writer` and `writer-adapter`. Like the real one, its output layer is its embeddings."""
+    """Writes `writer` and `writer-adapter`. Its embeddings are tied, like the real one's."""
     torch.manual_seed(0)
     random.seed(0)
     tokenizer = make_tokenizer(["<|im_start|>", END])

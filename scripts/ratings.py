@@ -33,7 +33,8 @@ def add(rated: Path, split: str, output: Path, name: str | None) -> None:
         about = {"image": Path(found["image"]).resolve(), "split": split, "mode": found["mode"]}
         for caption in found.get("captions", [found]) if found["mode"] != "plain" else []:
             words = {key: caption[key] for key in ("hashtag", "text") if caption[key]}
-            origin = {"system": name or caption["source"], "seed": found["seed"]}
+            origin = {key: found[key] for key in ("seed", "creativity") if key in found}
+            origin |= {"system": name or caption["source"]}
             rows.append(about | words | origin | {"rank_score": round(caption["rank_score"], 4)})
     write_table(rated, rows)
 

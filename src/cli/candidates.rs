@@ -17,6 +17,7 @@ struct Row<'a> {
     #[serde(flatten)]
     caption: &'a Caption,
     seed: u64,
+    creativity: f32,
 }
 
 pub fn run(args: &CandidatesArgs, console: &mut Console) -> anyhow::Result<()> {
@@ -39,7 +40,9 @@ pub fn run(args: &CandidatesArgs, console: &mut Console) -> anyhow::Result<()> {
             let (picture, mode) = (Arc::clone(&picture), request.mode);
             let (written, _) =
                 console.ask(move |captioner, reporter| caption::candidates(captioner, &picture, &request, reporter))?;
-            let mut rows = written.captions.iter().map(|caption| Row { image: &image, mode, caption, seed: args.seed });
+            let (seed, creativity) = (args.seed, args.creativity);
+            let mut rows =
+                written.captions.iter().map(|caption| Row { image: &image, mode, caption, seed, creativity });
             rows.try_for_each(|row| print_json(&row))?;
             description = written.description;
         }

@@ -93,7 +93,9 @@ impl Amx {
         for ((index, group), sums) in x.grouping.groups().enumerate().zip(sums) {
             let lines = &panel[group.start / 4 + HEADER_LINES * index..][..HEADER_LINES + group.len() / 4];
             // SAFETY: the tiles are set up, and with no stride it reads that one line for every row.
-            unsafe { asm!("tileloadd tmm0, [{} + {}]", in(reg) &lines[1], in(reg) 0_usize, options(nostack, readonly)) };
+            unsafe {
+                asm!("tileloadd tmm0, [{} + {}]", in(reg) &lines[1], in(reg) 0_usize, options(nostack, readonly))
+            };
             for (weights, tile) in lines[HEADER_LINES..].as_chunks::<LANES>().0.iter().zip(&tiles[group.start / 64..]) {
                 // SAFETY: the tiles are set up, and each load reads the sixteen lines behind its reference.
                 unsafe {

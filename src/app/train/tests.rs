@@ -11,6 +11,7 @@ use super::*;
 use crate::app::Launch;
 use crate::app::driver::{Window, sample};
 use crate::device::Device;
+use crate::engine::ModelChoice;
 use crate::hub::Hub;
 use crate::jobs::Reporter;
 use crate::picture::{self, Picture};

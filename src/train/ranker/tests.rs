@@ -89,6 +89,6 @@ fn captions_without_different_scores_are_refused() {
 #[test]
 fn the_loss_is_the_logistic_one_at_any_margin() {
     let (tally, mean) = measure(&Tensor::new(&[0.0_f32, 200.0, -200.0, 1.0], CPU).unwrap()).unwrap();
-    assert!((tally.loss - (0.693_147 + 200.0 + 0.313_262)).abs() < 1e-4 && tally.tokens == 4);
+    assert!((tally.loss - (2_f64.ln() + 200.0 + 0.313_262)).abs() < 1e-4 && tally.tokens == 4);
     assert!((f64::from(mean.to_scalar::<f32>().unwrap()) - tally.loss / 4.0).abs() < 1e-4);
 }
