@@ -43,6 +43,13 @@ def main(rounds: int, home: Path) -> None:
         ratios.append(run("caption", QUICK, f"--seed={seed}")[0] / total)
     print("a second start's first captions, over total_s:", *(f"{r:.2f}" for r in ratios))
 
+    # With a description given and no book, the ranker reads only what writing has computed.
+    usual = (BINARY, "caption", PICTURE.parent, QUICK, "--json")
+    bare, ratios = ("--no-book", "--description=A picture."), []
+    for seed in (f"--seed={seed}" for seed in range(rounds)):
+        ratios.append(measure(*usual, seed)[0] / measure(*usual, seed, *bare)[0])
+    print("with the description, book and ranking, over without:", *(f"{r:.2f}" for r in ratios))
+
     with display(1400, 900) as screen:
         openings = []
         for _ in range(rounds):

@@ -45,7 +45,8 @@ pub const DEFAULT_CANDIDATES: usize = 16;
 pub const MAX_CANDIDATES: usize = 256;
 /// Lines of the book that the model checks against the picture.
 pub const DEFAULT_BOOK_LINES: usize = 8;
-pub const DEFAULT_CREATIVITY: f32 = 0.5;
+/// Hotter sampling was rated as more nonsense and no more jokes.
+pub const DEFAULT_CREATIVITY: f32 = 0.25;
 
 /// Candidates in one batch. Attention over a tree grows with the square of its width.
 const MAX_BATCH: usize = 64;

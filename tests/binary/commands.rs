@@ -93,7 +93,8 @@ fn candidates_are_a_caption_table_whose_ranks_score_repeats() {
 
     let table = tempfile::NamedTempFile::new().unwrap();
     fs::write(&table, rows[..6].iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
-    let scored = assert_exit(tiny(&["score", "--json", "--table"]).arg(table.path()), 0, &[]);
+    let scored = assert_exit(tiny(&["score", "--json"]).arg("--table").arg(table.path()), 0, &[]);
+    assert_eq!(scored.len(), 6);
     for (row, scored) in rows.iter().zip(&scored) {
         assert!((row["rank_score"].as_f64().unwrap() - scored["scores"]["rank"].as_f64().unwrap()).abs() < 1e-3);
     }

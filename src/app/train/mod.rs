@@ -156,8 +156,11 @@ impl Train {
                 shared.settings.model = recipe.put_into(shared.settings.model.clone(), adapter);
                 let writer = recipe.model.kind.writer();
                 shared.settings.writer = writer.or(shared.settings.writer);
+                // The book's lines would crowd out the style that was just taught.
+                let closes_book = writer.is_some() && std::mem::take(&mut shared.settings.book);
                 let verb = if writer.is_some() { "writes" } else { "ranks" };
-                shared.notices.confirm(&format!("Create now {verb} with {}", run.name()), None);
+                let aside = if closes_book { ", without the joke book" } else { "" };
+                shared.notices.confirm(&format!("Create now {verb} with {}{aside}", run.name()), None);
                 shared.commands.push(Command::ShowCreate);
             }
             (Action::CopyRecipe, Some(recipe)) => {

@@ -101,7 +101,8 @@ fn from_a_folder_of_sidecars_to_captions_from_one_s_own_adapter() {
     window.replace("optimiser.learning_rate", "0.005").replace("The run's name", "My way").click("Start training");
 
     window.see("Finished · validation").see("Plot: loss").see("Plot: learning rate").see("held out").see(CATCHPHRASE);
-    window.click("Use this model").see("Create now writes with My-way").click("Write captions").see("Caption: ");
+    window.click("Use this model").see("Create now writes with My-way, without the joke book");
+    window.click("Write captions").see("Caption: ");
     let captions = window.captions();
     assert!(captions.len() == 5 && captions.iter().all(|caption| caption.starts_with(CATCHPHRASE)), "{captions:?}");
 

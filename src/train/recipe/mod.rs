@@ -80,7 +80,7 @@ pub struct Ranking {
 
 impl Default for Ranking {
     fn default() -> Self {
-        Self { adapter: BUILT_IN.into(), state_share: 0.05, grey: true }
+        Self { adapter: BUILT_IN.into(), state_share: 0.15, grey: false }
     }
 }
 
