@@ -47,7 +47,7 @@ def measures(ratings: list[int]) -> dict[str, Fraction]:
 
 def lists(rows: list[Row], system: str, mode: str) -> dict[Path, list[int]]:
     found = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row.get("place", 0), -row.get("rank_score", 0))):
+    for row in sorted(rows, key=lambda row: -row.get("rank_score", 0)):
         if row["mode"] == mode and row["system"] in system.split("+"):
             found[row["image"]].append(row["score"])
     return found

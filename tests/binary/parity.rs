@@ -26,9 +26,9 @@ fn assert_same_values(ours: &Value, theirs: &Value, what: &str) {
     assert!(peak > 0.0 && distance < 0.005, "{what} differs by {distance} of its peak");
 }
 
-fn cases(fixture: &str) -> Vec<Value> {
+fn cases(fixture: &str, count: usize) -> Vec<Value> {
     let cases: Vec<Value> = fixture.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(cases.len(), 6);
+    assert_eq!(cases.len(), count);
     cases
 }
 
@@ -86,19 +86,19 @@ fn assert_captions_repeat(writer: &str, model_flags: &[&str]) {
 
 fn check_tiny_model(device: &str) {
     let flags = ["--model", TINY, "--device", device];
-    for case in cases(include_str!("../fixtures/tiny.jsonl")) {
+    for case in cases(include_str!("../fixtures/tiny.jsonl"), 6) {
         assert_eq!(check_score(&case, &flags)["device"], device);
         METHODS.iter().for_each(|method| check_explanation(&case, method, &flags));
     }
     let flags = [&flags[..], &["--adapter", "none", "--writer-model", TINY_WRITER]].concat();
-    check_larger_writer(include_str!("../fixtures/tiny-writer.jsonl"), &flags);
+    check_larger_writer(&cases(include_str!("../fixtures/tiny-writer.jsonl"), 4), &flags);
     for writer in ["quick", "best"] {
         assert_captions_repeat(writer, &[&flags[..], &["--writer-adapter", "none"]].concat());
     }
 }
 
-fn check_larger_writer(fixture: &str, flags: &[&str]) {
-    for case in fixture.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+fn check_larger_writer(cases: &[Value], flags: &[&str]) {
+    for case in cases {
         let mut command = punchline(&["score", "assets/samples/cat.jpg", "--writer", "best", "--precision", "exact"]);
         for name in ["caption", "mode", "description", "writer-adapter"] {
             command.args([&format!("--{name}"), case[name].as_str().unwrap()]);
@@ -126,7 +126,7 @@ fn the_tiny_model_does_so_on_wgpu() {
 #[ignore = "downloads the 1 GB model"]
 fn the_real_model_matches_pytorch() {
     // Each run loads the model, so each picture takes one method with the adapter and another without.
-    let cases = cases(include_str!("../fixtures/real.jsonl"));
+    let cases = cases(include_str!("../fixtures/real.jsonl"), 6);
     for (case, method) in cases.iter().zip([0, 1, 2, 1, 2, 0]) {
         check_explanation(case, METHODS[method], &[]);
     }
@@ -143,5 +143,6 @@ fn the_real_model_captions_repeatably() {
 #[test]
 #[ignore = "downloads the 3.4 GB model, and needs 8 GB of memory"]
 fn the_real_larger_writer_matches_pytorch() {
-    check_larger_writer(include_str!("../fixtures/real-writer.jsonl"), &["--model", TINY, "--adapter", "none"]);
+    let cases = cases(include_str!("../fixtures/real-writer.jsonl"), 2);
+    check_larger_writer(&cases, &["--model", TINY, "--adapter", "none"]);
 }
