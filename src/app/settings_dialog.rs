@@ -32,7 +32,7 @@ type Slot = fn(&mut ModelChoice) -> &mut AdapterChoice;
 const TRAINED: [(&str, &str, Slot, Apply); 3] = [
     ("Adapter", "adapter", |choice| &mut choice.adapter, |choice, at| choice.adapter = AdapterChoice::Folder(at)),
     (
-        "Larger writer",
+        "Larger adapter",
         "writer's adapter",
         |choice| &mut choice.larger_adapter,
         |choice, at| choice.larger_adapter = AdapterChoice::Folder(at),
