@@ -46,8 +46,9 @@ def main(rounds: int, home: Path) -> None:
     # With a description given and no book, the ranker reads only what writing has computed.
     usual = (BINARY, "caption", PICTURE.parent, QUICK, "--json")
     bare, ratios = ("--no-book", "--description=A picture."), []
-    for seed in (f"--seed={seed}" for seed in range(rounds)):
-        ratios.append(measure(*usual, seed)[0] / measure(*usual, seed, *bare)[0])
+    for seed in range(rounds):
+        seeded = (*usual, f"--seed={seed}")
+        ratios.append(measure(*seeded)[0] / measure(*seeded, *bare)[0])
     print("with the description, book and ranking, over without:", *(f"{r:.2f}" for r in ratios))
 
     with display(1400, 900) as screen:
