@@ -76,6 +76,11 @@ pub trait Captioner: Send {
     /// The batch's candidates that reached their end, in no particular order.
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>>;
 
+    /// Whether the user gave `writer` its adapter, so that what its captions have in common may be what they wanted.
+    fn has_own_style(&self, _writer: Writer) -> bool {
+        false
+    }
+
     /// A number for each candidate, of whatever source. Higher is better.
     fn rank(
         &mut self,

@@ -22,12 +22,14 @@ pub struct Ensemble<B: Backend> {
     larger_failed: bool,
     quick: QuickWriter<B>,
     ranker: Ranker,
+    /// The writers whose adapter is the user's.
+    styled: Vec<Writer>,
 }
 
 impl<B: Backend> Ensemble<B> {
     /// The larger writer is loaded when it is first needed.
-    pub fn new(quick: QuickWriter<B>, ranker: Ranker, find_larger: FindLarger) -> Self {
-        Self { larger: None, find_larger, larger_failed: false, quick, ranker }
+    pub fn new(quick: QuickWriter<B>, ranker: Ranker, styled: Vec<Writer>, find_larger: FindLarger) -> Self {
+        Self { larger: None, find_larger, larger_failed: false, quick, ranker, styled }
     }
 
     fn larger(&mut self, reporter: &Reporter) -> Result<(&mut LargerWriter<B>, &B)> {
@@ -78,6 +80,10 @@ impl<B: Backend> Captioner for Ensemble<B> {
         let scene = self.scene(picture, batch.description, reporter)?;
         let (larger, on) = self.larger(reporter)?;
         larger.write(on, &scene.description, batch, reporter)
+    }
+
+    fn has_own_style(&self, writer: Writer) -> bool {
+        self.styled.contains(if self.larger_failed { &Writer::Quick } else { &writer })
     }
 
     fn rank(

@@ -23,9 +23,17 @@ pub fn is_sound(text: &str, opening: &str) -> bool {
     !words.is_empty() && !garbled && !loops(&words)
 }
 
+/// What it means when a writer's captions share a start or a topic.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    Dull,
+    /// It is a style that the user taught. Passing over such captions would favour those that missed it.
+    Wanted,
+}
+
 /// At most `count` captions, best first. None is a near-duplicate of a better one, and one that only
 /// resembles those above it, or would crowd out the writer, gives way while there are others.
-pub fn best_varied(captions: &[Caption], opening: &str, count: usize) -> Vec<Caption> {
+pub fn best_varied(captions: &[Caption], opening: &str, count: usize, likeness: Likeness) -> Vec<Caption> {
     let best_first = |a: &&Caption, b: &&Caption| b.rank_score.total_cmp(&a.rank_score);
     let mut ranked: Vec<&Caption> = captions.iter().collect();
     ranked.sort_by(best_first);
@@ -37,8 +45,9 @@ pub fn best_varied(captions: &[Caption], opening: &str, count: usize) -> Vec<Cap
         }
         seen.push(shape.clone());
         let from_book = chosen.iter().filter(|(other, _)| other.source == Source::Book).count();
-        let gives_way = chosen.iter().any(|(_, other)| overlap(&shape.topics, &other.topics) >= SAME_TOPICS)
-            || chosen.iter().filter(|(_, other)| other.start == shape.start).count() >= SAME_STARTS
+        let resembles = chosen.iter().any(|(_, other)| overlap(&shape.topics, &other.topics) >= SAME_TOPICS)
+            || chosen.iter().filter(|(_, other)| other.start == shape.start).count() >= SAME_STARTS;
+        let gives_way = (resembles && likeness == Likeness::Dull)
             || (caption.source == Source::Book && from_book as f32 >= BOOK_SHARE * count as f32);
         if gives_way { spare.push(caption) } else { chosen.push((caption, shape)) }
     }
@@ -115,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn wordings_of_one_joke_give_way_while_there_are_others() {
+    fn wordings_of_one_joke_give_way_while_there_are_others_unless_likeness_is_wanted() {
         let texts = [
             "When you forget the rent is due",
             "Me forgetting that rent was due today",
@@ -130,8 +139,9 @@ mod tests {
             rank_score: -f32::from(place),
         };
         let all: Vec<_> = texts.into_iter().zip(0..).map(caption).collect();
-        assert_eq!(best_varied(&all, "", 3), [0, 2, 4].map(|place| all[place].clone()));
-        assert_eq!(best_varied(&all, "", 5), all);
+        assert_eq!(best_varied(&all, "", 3, Likeness::Dull), [0, 2, 4].map(|place| all[place].clone()));
+        assert_eq!(best_varied(&all, "", 5, Likeness::Dull), all);
+        assert_eq!(best_varied(&all, "", 4, Likeness::Wanted), all[..4]);
     }
 
     #[test]
@@ -143,11 +153,11 @@ mod tests {
             caption("when the cat finds your snacks!", -1.0),
             caption("When the cat finds work", -3.0),
         ];
-        assert_eq!(best_varied(&all, "", 5), [all[1].clone(), all[2].clone()]);
-        assert_eq!(best_varied(&all, "", 1), [all[1].clone()]);
+        assert_eq!(best_varied(&all, "", 5, Likeness::Dull), [all[1].clone(), all[2].clone()]);
+        assert_eq!(best_varied(&all, "", 1, Likeness::Dull), [all[1].clone()]);
 
         let opening = "Me on the first day of my new job as";
         let all = [caption(&format!("{opening} king"), -1.0), caption(&format!("{opening} furniture"), -2.0)];
-        assert_eq!(best_varied(&all, opening, 5), all);
+        assert_eq!(best_varied(&all, opening, 5, Likeness::Dull), all);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::filter::Likeness;
 use super::{Batch, Book, Candidate, Caption, Captioner, MAX_BATCH, Request, Scene, Source, filter};
 use crate::dataset::{self, Mode};
 use crate::error::Result;
@@ -17,7 +18,7 @@ pub struct Gathering<'a> {
     picture: &'a Picture,
     request: &'a Request,
     reporter: &'a Reporter,
-    pub opening: String,
+    opening: String,
     pub temperature: f32,
     pub drawn: usize,
     pub sound: Vec<Caption>,
@@ -68,6 +69,13 @@ impl<'a> Gathering<'a> {
         };
         self.drawn += count;
         self.captioner.write(self.picture, &batch, self.reporter)
+    }
+
+    /// The list to show, from the candidates so far.
+    pub fn best(&self) -> Vec<Caption> {
+        let likeness =
+            if self.captioner.has_own_style(self.request.writer) { Likeness::Wanted } else { Likeness::Dull };
+        filter::best_varied(&self.sound, &self.opening, self.request.count, likeness)
     }
 
     fn look_in_book(&mut self) -> Result<Vec<Candidate>> {

@@ -118,13 +118,13 @@ pub fn write(
 ) -> Result<Written> {
     let mut gathering = Gathering::new(captioner, picture, request, reporter);
     gathering.first_round(request.candidates.max(request.count))?;
-    let mut best = filter::best_varied(&gathering.sound, &gathering.opening, request.count);
+    let mut best = gathering.best();
     for _ in 0..RETRIES {
         if best.len() < request.count {
             gathering.temperature *= RETRY_HEAT;
             let more = gathering.draw(request.candidates.max(request.count).clamp(DEFAULT_CANDIDATES, MAX_BATCH))?;
             gathering.admit(more)?;
-            best = filter::best_varied(&gathering.sound, &gathering.opening, request.count);
+            best = gathering.best();
         }
     }
     if best.len() < request.count {

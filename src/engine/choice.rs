@@ -49,6 +49,13 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
+    /// Those with an adapter of the user's.
+    pub fn styled_writers(&self) -> Vec<Writer> {
+        let adapters = [(Writer::Quick, &self.adapter), (Writer::Best, &self.larger_adapter)];
+        let own = adapters.into_iter().filter(|(_, adapter)| matches!(adapter, AdapterChoice::Folder(_)));
+        own.map(|(writer, _)| writer).collect()
+    }
+
     pub fn weights(&self, writer: Writer) -> Weights<'_> {
         match writer {
             Writer::Quick => Weights { writer, model: self.model.as_deref(), adapter: &self.adapter },

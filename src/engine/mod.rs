@@ -52,7 +52,9 @@ impl Errand for Load<'_> {
             }
         }
         let quick = QuickWriter::load(on, parts, reporter)?;
-        Ok(Box::new(Ensemble::new(quick, ranker, Box::new(move |reporter| choice.open_larger(&hub, reporter)))))
+        let styled = choice.styled_writers();
+        let find_larger = move |reporter: &Reporter| choice.open_larger(&hub, reporter);
+        Ok(Box::new(Ensemble::new(quick, ranker, styled, Box::new(find_larger))))
     }
 }
 
