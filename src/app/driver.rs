@@ -44,9 +44,14 @@ impl Window {
         self.until(text, |harness| harness.query_all_by_label_contains(text).next().is_none())
     }
 
+    /// By its whole name, since other text that has the name in it may come sooner.
+    fn await_control(&mut self, name: &str) -> &mut Self {
+        self.until(name, |harness| harness.query_all_by_label(name).next().is_some())
+    }
+
     /// Clicks the first control of that name.
     pub fn click(&mut self, name: &str) -> &mut Self {
-        self.see(name).harness.get_all_by_label(name).next().unwrap().click();
+        self.await_control(name).harness.get_all_by_label(name).next().unwrap().click();
         self.harness.run_steps(3);
         self
     }
@@ -58,7 +63,7 @@ impl Window {
 
     /// Types over what a field or a number holds.
     pub fn replace(&mut self, field: &str, text: &str) -> &mut Self {
-        self.see(field).harness.get_by_label(field).focus();
+        self.await_control(field).harness.get_by_label(field).focus();
         self.harness.run_steps(3);
         self.chord(Modifiers::COMMAND, Key::A).harness.event(Event::Text(text.to_owned()));
         self.press(Key::Enter)
