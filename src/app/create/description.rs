@@ -65,7 +65,7 @@ impl Descriptions {
             Some(None) => {}
             Some(Some(stored)) => {
                 let stored = stored.map_err(|error| shared.notices.warn(error)).unwrap_or_default();
-                (known.correction, known.reading) = (known.correction.take().or(stored), None);
+                (known.correction, known.reading) = (known.correction().map(str::to_owned).or(stored), None);
             }
         }
     }
@@ -84,7 +84,8 @@ impl Descriptions {
                 let field = widgets::from_left(ui, |ui| {
                     widgets::field(ui, &mut text, "Description", hint, Some(icons::EYE), width).on_hover_text(MEANING)
                 });
-                if field.changed() {
+                // An empty box stays so under the cursor, or the model's words would arrive among the user's.
+                if field.changed() || (field.has_focus() && text.is_empty()) {
                     known.correction = Some(text.chars().take(MAX_CHARS).collect());
                 }
                 if field.lost_focus() {
