@@ -51,9 +51,8 @@ pub struct ModelChoice {
 impl ModelChoice {
     /// Those with an adapter of the user's.
     pub fn styled_writers(&self) -> Vec<Writer> {
-        let adapters = [(Writer::Quick, &self.adapter), (Writer::Best, &self.larger_adapter)];
-        let own = adapters.into_iter().filter(|(_, adapter)| matches!(adapter, AdapterChoice::Folder(_)));
-        own.map(|(writer, _)| writer).collect()
+        let is_styled = |writer: &Writer| matches!(self.weights(*writer).adapter, AdapterChoice::Folder(_));
+        Writer::ALL.into_iter().filter(is_styled).collect()
     }
 
     pub fn weights(&self, writer: Writer) -> Weights<'_> {
