@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BINARY = ROOT / "target/release/punchline"
+BINARY = Path(os.environ.get("PUNCHLINE_BINARY", ROOT / "target/release/punchline"))
 PATIENCE_S = 300
 
 

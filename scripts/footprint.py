@@ -29,6 +29,8 @@ def main(rounds: int, home: Path) -> None:
         "caption, exact": ["caption", QUICK, "--precision=exact"],
         "larger writer, first start": ["caption", "--writer=best"],
         "larger writer": ["caption", "--writer=best"],
+        "score": ["score", short],
+        "score, no rank": ["score", short, "--only=humour,benign,fluency"],
         "explain": ["explain", short],
         "explain, exact": ["explain", short, "--precision=exact"],
         "explain 256 tokens": ["explain", longest],
@@ -50,6 +52,12 @@ def main(rounds: int, home: Path) -> None:
         seeded = (*usual, f"--seed={seed}")
         ratios.append(measure(*seeded)[0] / measure(*seeded, *bare)[0])
     print("with the description, book and ranking, over without:", *(f"{r:.2f}" for r in ratios))
+
+    ratios = []
+    for seed in range(rounds):
+        one = ("caption", QUICK, f"--seed={seed}")
+        ratios.append(run(*one)[0] / run(*one, "--allow-offensive")[0])
+    print("one picture with the filter, over without:", *(f"{r:.2f}" for r in ratios))
 
     with display(1400, 900) as screen:
         openings = []

@@ -1,6 +1,7 @@
 """Remake tests/fixtures from PyTorch and Pillow.
 
 usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
+                        [tiny-scores] [real-scores]
 
 With no part named, it makes them all.
 """
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import larger_reference
 import numpy as np
+import score_reference
 import tiny_model
 import training_reference
 from PIL import Image, ImageOps
@@ -97,7 +99,12 @@ def main(parts: list[str]) -> None:
         write_writer_parity("tiny-writer", str(FIXTURES / "tiny/writer"), adapters)
     if "real-writer" in parts:
         write_writer_parity("real-writer", "HuggingFaceTB/SmolLM2-1.7B-Instruct", ["models/larger"])
+    if "tiny-scores" in parts:
+        score_reference.write(ROOT, real=False)
+    if "real-scores" in parts:
+        score_reference.write(ROOT, real=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["pictures", "tiny", "training", "real", "tiny-writer", "real-writer"])
+    ALL = "pictures tiny training real tiny-writer real-writer tiny-scores real-scores"
+    main(sys.argv[1:] or ALL.split())

@@ -19,6 +19,7 @@ mod kernels;
 mod library;
 mod nn;
 mod picture;
+mod score;
 mod train;
 
 pub use cli::run;

@@ -7,6 +7,7 @@ use crate::caption::{Captioner, Writer};
 use crate::engine::{Engine, Loader, ModelChoice};
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Job, Progress, Reporter, Wake, Worker};
+use crate::score::Scorer;
 
 /// A job on the model, with what it has reported so far. Dropping it cancels the job.
 pub struct Task<T> {
@@ -63,6 +64,11 @@ impl Model {
 
     pub fn needs_download(&self) -> bool {
         self.needs_download
+    }
+
+    /// For the scores, which do not go through the engine. It loads nothing yet.
+    pub fn scorer(&self) -> Scorer {
+        self.loader.scorer(&self.choice)
     }
 
     pub fn has_larger(&self) -> bool {

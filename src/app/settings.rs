@@ -25,6 +25,7 @@ pub struct Settings {
     /// Until the user chooses, the larger writer once it is here.
     pub writer: Option<Writer>,
     pub book: bool,
+    pub allow_offensive: bool,
     pub mode: Mode,
     pub hashtag: String,
     pub opening: String,
@@ -47,6 +48,7 @@ impl Default for Settings {
             model: ModelChoice::default(),
             writer: None,
             book: true,
+            allow_offensive: false,
             mode: Mode::default(),
             hashtag: String::new(),
             opening: String::new(),

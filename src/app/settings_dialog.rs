@@ -1,4 +1,4 @@
-//! The settings dialog: appearance, device, model, and the list of shortcuts.
+//! The settings dialog: appearance, device, model, scores, and the list of shortcuts.
 
 use std::path::PathBuf;
 
@@ -14,6 +14,7 @@ use crate::device::{self, Device, Offer, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
 use crate::jobs::{Job, Worker};
+use crate::train::Subject;
 
 const WIDTH: f32 = 496.0;
 const CONTROL_WIDTH: f32 = 384.0;
@@ -21,31 +22,34 @@ const CONTROL_WIDTH: f32 = 384.0;
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
     General,
+    Scores,
     Shortcuts,
 }
 
-type Apply = fn(&mut ModelChoice, PathBuf);
+/// Where a picked folder goes.
+#[derive(Clone, Copy)]
+enum Slot {
+    Model,
+    ScoreModels,
+    Trained(Subject),
+}
 
-type Slot = fn(&mut ModelChoice) -> &mut AdapterChoice;
-
-/// What can be trained here: its heading, its name in a sentence, and its place in the choice.
-const TRAINED: [(&str, &str, Slot, Apply); 3] = [
-    ("Adapter", "adapter", |choice| &mut choice.adapter, |choice, at| choice.adapter = AdapterChoice::Folder(at)),
-    (
-        "Larger adapter",
-        "writer's adapter",
-        |choice| &mut choice.larger_adapter,
-        |choice, at| choice.larger_adapter = AdapterChoice::Folder(at),
-    ),
-    ("Ranker", "ranker", |choice| &mut choice.ranker, |choice, at| choice.ranker = AdapterChoice::Folder(at)),
-];
+impl Slot {
+    fn fill(self, choice: &mut ModelChoice, folder: PathBuf) {
+        match self {
+            Self::Model => choice.model = Some(folder.to_string_lossy().into_owned()),
+            Self::ScoreModels => choice.scores.models = Some(folder),
+            Self::Trained(kind) => *kind.weights_in(choice) = AdapterChoice::Folder(folder),
+        }
+    }
+}
 
 pub struct SettingsDialog {
     page: Page,
     finding_devices: Option<Job<Vec<Offer>>>,
     devices: Vec<Offer>,
     /// An open folder dialog, and what to do with its answer.
-    picking: Option<(Job<Option<PathBuf>>, Apply)>,
+    picking: Option<(Job<Option<PathBuf>>, Slot)>,
 }
 
 impl SettingsDialog {
@@ -57,11 +61,11 @@ impl SettingsDialog {
     /// Returns whether the dialog stays open.
     pub fn show(&mut self, ctx: &Context, shared: &mut Shared, intake: &Intake) -> bool {
         let mut choice = shared.model.choice().clone();
-        if let Some((job, apply)) = &self.picking
+        if let Some((job, slot)) = &self.picking
             && let Some(answer) = job.poll(drop)
         {
             match answer {
-                Ok(folder) => folder.into_iter().for_each(|folder| apply(&mut choice, folder)),
+                Ok(folder) => folder.into_iter().for_each(|folder| slot.fill(&mut choice, folder)),
                 Err(error) => shared.notices.warn(error),
             }
             self.picking = None;
@@ -77,15 +81,17 @@ impl SettingsDialog {
                     let close = widgets::icon_button(ui, icons::CLOSE, "Close settings", CONTROL_HEIGHT, None);
                     let pages = [
                         (Page::General, "General", "Appearance, device and model."),
+                        (Page::Scores, "Scores", "Offensive captions, and what gives each score."),
                         (Page::Shortcuts, "Shortcuts", "The keys."),
                     ];
-                    widgets::segmented(ui, &mut self.page, &pages, vec2(176.0, SMALL_CONTROL_HEIGHT));
+                    widgets::segmented(ui, &mut self.page, &pages, vec2(256.0, SMALL_CONTROL_HEIGHT));
                     close.clicked()
                 })
             });
             ui.add_space(GAP);
             match self.page {
                 Page::General => self.general(ui, &mut shared.settings.appearance, &mut choice, intake),
+                Page::Scores => self.scores(ui, &mut shared.settings.allow_offensive, &mut choice, intake),
                 Page::Shortcuts => shortcuts(ui),
             }
             closed
@@ -136,30 +142,67 @@ impl SettingsDialog {
         ui.add_space(GAP);
         setting(ui, "Model", |ui| {
             if ui.button("Folder…").accessible_name("Choose a model folder…").clicked() {
-                let apply: Apply = |choice, folder| choice.model = Some(folder.to_string_lossy().into_owned());
-                self.picking = Some((intake.pick_folder("Choose a folder with a SmolVLM"), apply));
+                self.picking = Some((intake.pick_folder("Choose a folder with a SmolVLM"), Slot::Model));
             }
             if choice.model.is_some() && ui.button("Default").clicked() {
                 choice.model = None;
             }
             in_use(ui, &files::name(choice.weights(Writer::Quick).model().as_ref()));
         });
-        for (name, noun, weights, apply) in TRAINED {
-            setting(ui, name, |ui| {
-                let asking = format!("Choose {} {noun} folder", if noun.starts_with('a') { "an" } else { "a" });
-                if ui.button("Folder…").accessible_name(format!("{asking}…")).clicked() {
-                    self.picking = Some((intake.pick_folder(&asking), apply));
-                }
-                for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
-                    if *weights(choice) != other
-                        && ui.button(label).accessible_name(format!("{label}: {noun}")).clicked()
-                    {
-                        *weights(choice) = other;
-                    }
-                }
-                in_use(ui, &weights(choice).label(noun));
-            });
+        self.trained(ui, "Adapter", "adapter", Subject::Quick, choice, intake);
+        self.trained(ui, "Larger adapter", "writer's adapter", Subject::Larger, choice, intake);
+        self.trained(ui, "Ranker", "ranker", Subject::Ranker, choice, intake);
+    }
+
+    fn scores(&mut self, ui: &mut Ui, allow_offensive: &mut bool, choice: &mut ModelChoice, intake: &Intake) {
+        let uses = [
+            (false, "Hold back", "Candidates that may be offensive are left out, and counted."),
+            (true, "Show", "They are offered like any others, with a warning."),
+        ];
+        setting(ui, "If offensive", |ui| {
+            widgets::segmented(ui, allow_offensive, &uses, vec2(CONTROL_WIDTH, CONTROL_HEIGHT))
+        });
+        ui.add_space(GAP);
+        for kind in Subject::ALL {
+            let Some(measure) = kind.measure() else { continue };
+            self.trained(ui, &widgets::capitalised(measure.name()), kind.noun(), kind, choice, intake);
+            ui.add_space(-GAP);
+            ui.add(Label::new(widgets::hint(ui, measure.meaning())).wrap());
         }
+        ui.add_space(GAP);
+        setting(ui, "Networks", |ui| {
+            if ui.button("Folder…").accessible_name("Choose a folder of networks…").clicked() {
+                let asking = "Choose a folder that holds all-MiniLM-L6-v2, gpt2 and resnet-50";
+                self.picking = Some((intake.pick_folder(asking), Slot::ScoreModels));
+            }
+            choice.scores.models.take_if(|_| ui.button("Default").clicked());
+            in_use(ui, &choice.scores.models.as_deref().map_or("MiniLM, GPT-2 and ResNet-50".to_owned(), files::name));
+        });
+    }
+
+    /// `noun` is its name in a sentence.
+    fn trained(
+        &mut self,
+        ui: &mut Ui,
+        name: &str,
+        noun: &str,
+        kind: Subject,
+        choice: &mut ModelChoice,
+        intake: &Intake,
+    ) {
+        let weights = kind.weights_in(choice);
+        setting(ui, name, |ui| {
+            let asking = format!("Choose {} {noun} folder", if noun.starts_with('a') { "an" } else { "a" });
+            if ui.button("Folder…").accessible_name(format!("{asking}…")).clicked() {
+                self.picking = Some((intake.pick_folder(&asking), Slot::Trained(kind)));
+            }
+            for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
+                if *weights != other && ui.button(label).accessible_name(format!("{label}: {noun}")).clicked() {
+                    *weights = other;
+                }
+            }
+            in_use(ui, &weights.label(noun));
+        });
     }
 }
 

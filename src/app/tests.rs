@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::driver::{Window, sample};
 use super::*;
-use crate::caption::scripted::{DESCRIPTION, LINES, Script};
+use crate::caption::scripted::{DESCRIPTION, LINES, SWEARING, Script};
 
 impl Window {
     fn open(home: &TempDir, script: &Script, paths: &[PathBuf]) -> Self {
@@ -86,7 +86,7 @@ fn the_first_download_shows_its_size_and_the_window_works_meanwhile() {
     script.0.not_downloaded.store(true, SeqCst);
     script.0.hold_loading.store(true, SeqCst);
     let mut window = Window::open(&home, &script, &[sample("cat"), sample("coffee")]);
-    window.see("The picture").see("The model (1.0 GB) is downloaded once").see("Model not downloaded yet");
+    window.see("The picture").see("The model (1.1 GB) is downloaded once").see("Model not downloaded yet");
     window.click("Download and write captions").see("250 MB of 1 GB").click("Show coffee.jpg").see("600 × 400");
 
     script.0.hold_loading.store(false, SeqCst);
@@ -292,4 +292,46 @@ fn a_damaged_library_is_reported_and_the_studio_still_works() {
     let (home, script) = fresh();
     std::fs::write(home.path().join(crate::library::FILE_NAME), "not a database, not even close").unwrap();
     Window::on_cat(&home, &script).see("nothing that you do now will be saved").click("Write captions").see(LINES[0]);
+}
+
+#[test]
+fn cards_have_scores_and_a_typed_caption_has_them_or_a_reason() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    // The figures are PyTorch's for this caption.
+    let expected: serde_json::Value =
+        serde_json::from_str(include_str!("../../tests/fixtures/tiny-scores.json")).unwrap();
+    let case = &expected["cases"][1];
+    window.enter("Your own caption", case["caption"].as_str().unwrap());
+    for name in ["Humour", "Benign", "Fluency"] {
+        let figure = (100.0 * case[name.to_lowercase()].as_f64().unwrap()).floor() / 100.0;
+        window.see(&format!("{name} score {figure:.2}"));
+    }
+    window.enter("Your own caption", "?!").see("No scores: the caption has no words.");
+    window.click("Write captions").see("Diversity 0.").lose("score …");
+    assert_eq!(window.harness.query_all_by_label_contains("Fluency score 0.").count(), 6);
+    window.click("Settings…").click("Scores").click("Use none: humour judge").click("Close settings");
+    window.lose("Humour score").see("Fluency score 0.");
+}
+
+#[test]
+fn an_offensive_candidate_is_held_back_counted_and_shown_on_request() {
+    let (home, script) = fresh();
+    script.0.swears.store(true, SeqCst);
+    let mut window = Window::on_cat(&home, &script);
+    window.click("Write captions").see("1 candidate held back as possibly offensive");
+    assert_eq!(window.captions(), LINES[1..]);
+    window.click("Show the held-back candidates").see(SWEARING).see("may be offensive").lose("held back");
+
+    window.press(Key::Delete).lose(SWEARING).click("Settings…").click("Scores").click("Show").click("Close settings");
+    window.click("Write captions").see(SWEARING).lose("held back");
+}
+
+#[test]
+fn captions_come_without_the_scores_networks_whose_size_is_offered() {
+    let (home, script) = fresh();
+    script.0.lacks_scores.store(true, SeqCst);
+    let mut window = Window::on_cat(&home, &script);
+    window.click("Write captions").see(LINES[0]).see("More scores need a download of 743.3 MB").lose("Humour score");
+    window.click("Download the scores' models").see("Could not download sentence-transformers").see(LINES[0]);
 }

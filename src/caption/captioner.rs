@@ -91,6 +91,9 @@ pub trait Captioner: Send {
         reporter: &Reporter,
     ) -> Result<Vec<f32>>;
 
+    /// For each answer, whether it may be offensive.
+    fn screen(&mut self, answers: &[&str], reporter: &Reporter) -> Result<Vec<bool>>;
+
     fn score(&mut self, picture: &Picture, question: &Question, reporter: &Reporter) -> Result<Score>;
 
     /// Explains the whole caption, or only the token with the given index.

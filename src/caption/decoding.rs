@@ -10,7 +10,8 @@ use super::vocabulary::{Ask, Vocabulary};
 use crate::dataset::Mode;
 use crate::error::Result;
 use crate::jobs::{Event, Reporter};
-use crate::nn::llama::{KvCache, Llama};
+use crate::nn::KvCache;
+use crate::nn::llama::Llama;
 use crate::nn::{Backend, Node, Pick};
 
 /// Tokens read back for each row. Min-p almost always cuts the list long before this.

@@ -10,6 +10,7 @@ use crate::explain::Explanation;
 use crate::jobs::{Event, Reporter};
 use crate::nn::Backend;
 use crate::picture::Picture;
+use crate::score::{Scorer, Screening};
 
 /// Finds the larger writer's files, downloading them if need be.
 pub type FindLarger = Box<dyn Fn(&Reporter) -> Result<larger::Parts> + Send>;
@@ -22,14 +23,23 @@ pub struct Ensemble<B: Backend> {
     larger_failed: bool,
     quick: QuickWriter<B>,
     ranker: Ranker,
+    scorer: Scorer,
+    /// Whether the user has been told that only the word list screens.
+    told_of_list: bool,
     /// The writers whose adapter is the user's.
     styled: Vec<Writer>,
 }
 
 impl<B: Backend> Ensemble<B> {
     /// The larger writer is loaded when it is first needed.
-    pub fn new(quick: QuickWriter<B>, ranker: Ranker, styled: Vec<Writer>, find_larger: FindLarger) -> Self {
-        Self { larger: None, find_larger, larger_failed: false, quick, ranker, styled }
+    pub fn new(
+        quick: QuickWriter<B>,
+        ranker: Ranker,
+        scorer: Scorer,
+        styled: Vec<Writer>,
+        find_larger: FindLarger,
+    ) -> Self {
+        Self { larger: None, find_larger, larger_failed: false, quick, ranker, scorer, told_of_list: false, styled }
     }
 
     fn larger(&mut self, reporter: &Reporter) -> Result<(&mut LargerWriter<B>, &B)> {
@@ -99,6 +109,14 @@ impl<B: Backend> Captioner for Ensemble<B> {
             self.ranker.rank(&Evidence { answer, scene, reading, blind, fit: *fit })
         });
         Ok(ranks.collect())
+    }
+
+    fn screen(&mut self, answers: &[&str], reporter: &Reporter) -> Result<Vec<bool>> {
+        let Screening { offensive, shortfall } = self.scorer.screen(answers, reporter)?;
+        if let Some(cause) = shortfall.filter(|_| !std::mem::replace(&mut self.told_of_list, true)) {
+            reporter.send(Event::Notice(format!("Only a word list holds back offensive captions: {cause}.")));
+        }
+        Ok(offensive)
     }
 
     fn score(&mut self, picture: &Picture, question: &Question, reporter: &Reporter) -> Result<Score> {

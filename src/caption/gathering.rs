@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::filter::Likeness;
-use super::{Batch, Book, Candidate, Caption, Captioner, MAX_BATCH, Request, Scene, Source, filter};
+use super::{Batch, Book, Candidate, Caption, Captioner, MAX_BATCH, Request, Scene, Source, Written, filter};
 use crate::dataset::{self, Mode};
 use crate::error::Result;
 use crate::jobs::Reporter;
@@ -22,7 +22,9 @@ pub struct Gathering<'a> {
     pub temperature: f32,
     pub drawn: usize,
     pub sound: Vec<Caption>,
+    pub held_back: Vec<Caption>,
     answers: HashSet<String>,
+    screened: HashSet<String>,
 }
 
 fn on_one_line(text: &str) -> String {
@@ -37,11 +39,23 @@ impl<'a> Gathering<'a> {
         reporter: &'a Reporter,
     ) -> Self {
         let (opening, temperature) = (on_one_line(&request.opening), super::temperature(request.creativity));
-        let (sound, answers) = Default::default();
-        Self { captioner, picture, request, reporter, opening, temperature, drawn: 0, sound, answers }
+        let (sound, held_back, answers, screened) = Default::default();
+        Self {
+            captioner,
+            picture,
+            request,
+            reporter,
+            opening,
+            temperature,
+            drawn: 0,
+            sound,
+            held_back,
+            answers,
+            screened,
+        }
     }
 
-    pub fn scene(&mut self) -> Result<Scene> {
+    fn scene(&mut self) -> Result<Scene> {
         self.captioner.scene(self.picture, self.request.description.as_deref(), self.reporter)
     }
 
@@ -71,11 +85,30 @@ impl<'a> Gathering<'a> {
         self.captioner.write(self.picture, &batch, self.reporter)
     }
 
-    /// The list to show, from the candidates so far.
-    pub fn best(&self) -> Vec<Caption> {
+    /// The list to show, from the candidates so far. Only those that reach it are screened, which is a fifth of the work.
+    pub fn best(&mut self) -> Result<Vec<Caption>> {
         let likeness =
             if self.captioner.has_own_style(self.request.writer) { Likeness::Wanted } else { Likeness::Dull };
-        filter::best_varied(&self.sound, &self.opening, self.request.count, likeness)
+        let answer = |caption: &Caption| dataset::with_hashtag(caption.hashtag.as_deref(), &caption.text);
+        loop {
+            let best = filter::best_varied(&self.sound, &self.opening, self.request.count, likeness);
+            let new: Vec<String> = best.iter().map(answer).filter(|it| self.screened.insert(it.clone())).collect();
+            if new.is_empty() || self.request.allow_offensive {
+                return Ok(best);
+            }
+            let offensive =
+                self.captioner.screen(&new.iter().map(String::as_str).collect::<Vec<_>>(), self.reporter)?;
+            let offends =
+                |caption: &mut Caption| new.iter().zip(&offensive).any(|(it, bad)| *bad && *it == answer(caption));
+            self.held_back.extend(self.sound.extract_if(.., offends));
+        }
+    }
+
+    pub fn finish(mut self, mut captions: Vec<Caption>) -> Result<Written> {
+        for list in [&mut captions, &mut self.held_back] {
+            list.sort_by(|a, b| b.rank_score.total_cmp(&a.rank_score));
+        }
+        Ok(Written { description: self.scene()?.description, captions, held_back: self.held_back })
     }
 
     fn look_in_book(&mut self) -> Result<Vec<Candidate>> {

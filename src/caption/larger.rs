@@ -5,13 +5,14 @@ use std::path::Path;
 use super::decoding::Prompt;
 use super::draft::Draft;
 use super::vocabulary::{MAX_CAPTION_TOKENS, Vocabulary};
-use super::writer::{CONFIG, TOKENIZER, WEIGHTS};
 use super::{Batch, Candidate, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::jobs::Reporter;
-use crate::nn::llama::{KvCache, Llama};
+use crate::nn::KvCache;
+use crate::nn::llama::Llama;
 use crate::nn::smollm::{self, Config};
 use crate::nn::{Adapter, Backend, Checkpoint};
 

@@ -20,6 +20,8 @@ mod vocabulary;
 mod words;
 mod writer;
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::dataset::Mode;
@@ -71,6 +73,8 @@ pub struct Request {
     /// From 0 to 1.
     pub creativity: f32,
     pub seed: u64,
+    /// Whether to offer captions that may be offensive.
+    pub allow_offensive: bool,
 }
 
 /// How a request uses the joke book. The default is not at all.
@@ -97,6 +101,8 @@ pub struct Written {
     pub description: String,
     /// Best first.
     pub captions: Vec<Caption>,
+    /// Those that would have been on the list but may be offensive, best first.
+    pub held_back: Vec<Caption>,
 }
 
 /// A seed short enough to type, and to survive JSON readers that keep numbers as doubles.
@@ -118,23 +124,23 @@ pub fn write(
 ) -> Result<Written> {
     let mut gathering = Gathering::new(captioner, picture, request, reporter);
     gathering.first_round(request.candidates.max(request.count))?;
-    let mut best = gathering.best();
+    let mut best = gathering.best()?;
     for _ in 0..RETRIES {
         if best.len() < request.count {
             gathering.temperature *= RETRY_HEAT;
             let more = gathering.draw(request.candidates.max(request.count).clamp(DEFAULT_CANDIDATES, MAX_BATCH))?;
             gathering.admit(more)?;
-            best = gathering.best();
+            best = gathering.best()?;
         }
     }
-    if best.len() < request.count {
+    if best.len() + gathering.held_back.len() < request.count {
         reporter.send(Event::Notice(format!(
             "Only {} of {} candidates were finished and distinct. Try another seed, more candidates or another creativity.",
             best.len(),
             gathering.drawn
         )));
     }
-    Ok(Written { description: gathering.scene()?.description, captions: best })
+    gathering.finish(best)
 }
 
 /// Every sound candidate of the request, however many and however alike.
@@ -146,17 +152,19 @@ pub fn candidates(
 ) -> Result<Written> {
     let mut gathering = Gathering::new(captioner, picture, request, reporter);
     gathering.first_round(request.candidates)?;
-    gathering.sound.sort_by(|a, b| b.rank_score.total_cmp(&a.rank_score));
-    Ok(Written { description: gathering.scene()?.description, captions: gathering.sound })
+    let all = std::mem::take(&mut gathering.sound);
+    gathering.finish(all)
 }
 
-/// One unranked answer at the usual creativity, finished or not. `number` chooses its random stream.
-pub fn sample<B: Backend>(prompt: Prompt<B>, ask: Ask, number: usize) -> Result<String> {
+/// Unranked answers at the usual creativity, finished or not. `numbers` choose their random streams.
+pub fn sample<B: Backend>(prompt: Prompt<B>, ask: Ask, numbers: Range<usize>) -> Result<Vec<String>> {
     let (vocabulary, temperature) = (prompt.vocabulary, temperature(DEFAULT_CREATIVITY));
     let mode = ask.mode().unwrap_or_default();
-    let (writer, numbers) = (Writer::Quick, number..number + 1);
+    let writer = Writer::Quick;
     let batch = Batch { writer, description: None, mode, hashtag: None, opening: "", temperature, seed: 0, numbers };
     let mut drafts = if ask == Ask::Plain { vec![Draft::description()] } else { Draft::for_batch(&batch, vocabulary)? };
     prompt.sample(&mut drafts, &Reporter::silent())?;
-    Ok(format!("{}{}", drafts[0].text(vocabulary), if drafts[0].is_finished(vocabulary) { "" } else { "…" }))
+    let text =
+        |draft: &Draft| format!("{}{}", draft.text(vocabulary), if draft.is_finished(vocabulary) { "" } else { "…" });
+    Ok(drafts.iter().map(text).collect())
 }

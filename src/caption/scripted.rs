@@ -10,8 +10,10 @@ use crate::engine::{Loader, ModelChoice};
 use crate::error::{Error, Result};
 use crate::explain::rollout::Rollouts;
 use crate::explain::{Explanation, Map};
+use crate::hub::Hub;
 use crate::jobs::{Event, Reporter};
 use crate::picture::Picture;
+use crate::score::{ScoreChoice, Scorer};
 
 /// Best first.
 pub const LINES: [&str; 6] = [
@@ -22,6 +24,9 @@ pub const LINES: [&str; 6] = [
     "Free to a worse home",
     "I was told there would be fish",
 ];
+
+/// It takes the place of the best of [`LINES`].
+pub const SWEARING: &str = "The cat has read your shit";
 
 /// Nothing in the joke book suits it.
 pub const DESCRIPTION: &str = "Nothing in particular.";
@@ -35,6 +40,9 @@ pub struct Switches {
     pub hold_writing: AtomicBool,
     /// While set, loading does not finish.
     pub hold_loading: AtomicBool,
+    pub swears: AtomicBool,
+    /// Otherwise the scores are those of tiny networks.
+    pub lacks_scores: AtomicBool,
     pub cancelled_jobs: AtomicUsize,
     pub prepared_widths: Mutex<Vec<u32>>,
     /// What the next load, or else the next request, ends in. It may panic.
@@ -63,6 +71,11 @@ impl Loader for Script {
     fn repair(&self, _: &ModelChoice, _: Writer, _: &Reporter) -> Result<()> {
         self.0.not_downloaded.store(false, SeqCst);
         Ok(())
+    }
+
+    fn scorer(&self, choice: &ModelChoice) -> Scorer {
+        let models = crate::score::tests::tiny().models.filter(|_| !self.0.lacks_scores.load(SeqCst));
+        Scorer::new(Hub::empty_and_offline(), ScoreChoice { models, ..choice.scores.clone() })
     }
 
     fn load(&self, _: &ModelChoice, _: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {
@@ -94,7 +107,8 @@ impl Captioner for Script {
         self.0.has_larger.fetch_or(source == Source::Best, SeqCst);
         let candidate = |number: usize| {
             let place = LINES.len() - 1 - number % LINES.len();
-            let answer = with_hashtag(hashtag, format!("{} {}", batch.opening, LINES[place]).trim());
+            let line = if place == 0 && self.0.swears.load(SeqCst) { SWEARING } else { LINES[place] };
+            let answer = with_hashtag(hashtag, format!("{} {line}", batch.opening).trim());
             Candidate::new(answer, source)
         };
         Ok(batch.numbers.clone().map(candidate).collect())
@@ -104,6 +118,10 @@ impl Captioner for Script {
     fn rank(&mut self, _: &Picture, _: &Scene, _: Mode, candidates: &[Candidate], _: &Reporter) -> Result<Vec<f32>> {
         let place = |answer: &str| LINES.iter().position(|line| answer.ends_with(line)).unwrap_or(0) as f32;
         Ok(candidates.iter().map(|one| one.fit.map_or(-place(&one.answer), |fit| 1.0 + fit.nearness)).collect())
+    }
+
+    fn screen(&mut self, answers: &[&str], _: &Reporter) -> Result<Vec<bool>> {
+        Ok(answers.iter().map(|answer| answer.ends_with(SWEARING)).collect())
     }
 
     fn score(&mut self, _: &Picture, _: &Question, _: &Reporter) -> Result<Score> {

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::Scene;
 use crate::explain::rollout::Rollouts;
 use crate::nn::Backend;
-use crate::nn::llama::KvCache;
+use crate::nn::KvCache;
 use crate::picture::PictureId;
 
 /// At about 6 MB each for the default model.

@@ -24,6 +24,7 @@ fn tiny_choice() -> ModelChoice {
         larger_model: folder("writer"),
         larger_adapter: AdapterChoice::None,
         precision: Precision::Exact,
+        scores: crate::score::tests::tiny(),
         ..ModelChoice::default()
     }
 }
@@ -64,6 +65,7 @@ fn request(mode: Mode) -> Request {
     let (writer, book) = (Writer::Quick, Browsing::default());
     Request {
         writer,
+        allow_offensive: false,
         description: None,
         book,
         mode,

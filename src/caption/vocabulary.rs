@@ -9,14 +9,12 @@ use tokenizers::Tokenizer;
 use super::Writer;
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::nn::Backend;
 use crate::nn::llama::Llama;
+use crate::nn::{Backend, tokenizer};
 
 pub const MAX_CAPTION_TOKENS: usize = 256;
 /// More than any 256 tokens can spell, so longer text is refused without being tokenised.
 const MAX_CAPTION_BYTES: usize = 64 << 10;
-const MAX_FILE_BYTES: u64 = 100_000_000;
 
 /// A writer's chat format. The picture is its tokens for one writer, and its description for the other.
 struct Template {
@@ -102,13 +100,8 @@ impl Vocabulary {
     pub fn open(path: &Path, model_size: usize, writer: Writer) -> Result<Self> {
         let template = if writer == Writer::Quick { QUICK } else { LARGER };
         let damaged = |cause: tokenizers::Error| Error::damaged(path, cause);
-        let mut tokenizer: Tokenizer = files::read_text(path, MAX_FILE_BYTES)?.parse().map_err(damaged)?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
-        let foreign = || Error::file(path, "this tokenizer does not belong to this model");
-        let end = tokenizer.token_to_id(template.end).ok_or_else(foreign)?;
-        if tokenizer.get_vocab_size(true) > model_size {
-            return Err(foreign());
-        }
+        let mut tokenizer = tokenizer::open(path, model_size)?;
+        let end = tokenizer.token_to_id(template.end).ok_or_else(|| tokenizer::foreign(path))?;
 
         let prompt = |text: &str| Ok::<_, Error>(tokenizer.encode(text, false).map_err(damaged)?.get_ids().to_vec());
         let before_picture = prompt(template.before_picture)?;

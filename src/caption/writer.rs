@@ -3,11 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::nn::Adapter;
 
-pub(super) const CONFIG: &str = "config.json";
-pub(super) const TOKENIZER: &str = "tokenizer.json";
-pub(super) const WEIGHTS: &str = "model.safetensors";
 /// What either writer's folder holds.
 pub const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 

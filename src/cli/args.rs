@@ -13,6 +13,7 @@ use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::explain::Method;
 use crate::hub::ModelName;
+use crate::score::{Measure, Network, ScoreChoice};
 
 /// Writes funny and sarcastic captions for pictures, and shows what the model looked at.
 ///
@@ -35,11 +36,11 @@ pub enum Command {
     Caption(CaptionArgs),
     /// Print every candidate from each source as a caption table, to be rated
     Candidates(CandidatesArgs),
-    /// Show how likely the model finds each token of a caption
+    /// Give a caption's humour, benign, fluency and rank scores, and how likely each token is
     Score(ScoreArgs),
     /// Show which parts of the picture and which words the model relied on
     Explain(ExplainArgs),
-    /// Train an adapter or a ranker from a recipe
+    /// Train an adapter, a ranker or a score from a recipe
     Train(TrainArgs),
     /// List, pause, resume and cancel training runs
     Jobs(JobsArgs),
@@ -78,6 +79,18 @@ pub struct ModelFlags {
     /// A trained ranker, in place of the built-in one; `none` ranks by likelihood
     #[arg(long, global = true, value_name = "DIR|none")]
     ranker: Option<PathBuf>,
+    /// A trained humour judge; `none` turns the humour score off
+    #[arg(long, global = true, value_name = "DIR|none")]
+    judge: Option<PathBuf>,
+    /// A trained benign head; `none` leaves the filter only its word list
+    #[arg(long, global = true, value_name = "DIR|none")]
+    benign: Option<PathBuf>,
+    /// A trained fluency head; `none` turns the fluency score off
+    #[arg(long, global = true, value_name = "DIR|none")]
+    fluency: Option<PathBuf>,
+    /// A folder that holds the scores' networks as all-MiniLM-L6-v2, gpt2 and resnet-50
+    #[arg(long, global = true, value_name = "DIR")]
+    score_models: Option<PathBuf>,
 }
 
 impl ModelFlags {
@@ -94,6 +107,12 @@ impl ModelFlags {
             larger_model: self.writer_model.clone().or(base.larger_model),
             larger_adapter: weights(&self.writer_adapter, base.larger_adapter),
             ranker: weights(&self.ranker, base.ranker),
+            scores: ScoreChoice {
+                models: self.score_models.clone().or(base.scores.models),
+                judge: weights(&self.judge, base.scores.judge),
+                benign: weights(&self.benign, base.scores.benign),
+                fluency: weights(&self.fluency, base.scores.fluency),
+            },
             device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
             gpu: self.gpu.clone().or(base.gpu),
             precision: self.precision.unwrap_or(base.precision),
@@ -148,6 +167,9 @@ pub struct CaptionArgs {
     /// Offer only generated captions, and none from the joke book
     #[arg(long)]
     pub no_book: bool,
+    /// Do not hold back captions that may be offensive
+    #[arg(long)]
+    pub allow_offensive: bool,
     /// Print a line of JSON for each picture
     #[arg(long)]
     pub json: bool,
@@ -184,6 +206,12 @@ pub struct ScoreArgs {
     /// Score every row of a caption table
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["picture", "caption", "hashtag", "description"])]
     pub table: Option<PathBuf>,
+    /// Print each system's means in place of the table's rows
+    #[arg(long, conflicts_with = "picture")]
+    pub summary: bool,
+    /// Give only these scores. Without rank, no writer is loaded, which is much quicker
+    #[arg(long, value_name = "SCORES", value_delimiter = ',', ignore_case = true)]
+    only: Vec<Wanted>,
     /// Whose tokens and log-probabilities to show
     #[arg(long, default_value = "quick", ignore_case = true)]
     pub writer: Writer,
@@ -195,6 +223,43 @@ pub struct ScoreArgs {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Wanted {
+    Rank,
+    #[value(alias = "humor")]
+    Humour,
+    Benign,
+    Fluency,
+    Diversity,
+}
+
+impl From<Measure> for Wanted {
+    fn from(measure: Measure) -> Self {
+        match measure {
+            Measure::Humour => Self::Humour,
+            Measure::Benign => Self::Benign,
+            Measure::Fluency => Self::Fluency,
+        }
+    }
+}
+
+impl std::fmt::Display for Wanted {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| out.pad(value.get_name()))
+    }
+}
+
+impl ScoreArgs {
+    pub fn wants(&self, score: Wanted) -> bool {
+        self.only.is_empty() || self.only.contains(&score)
+    }
+
+    pub fn wanted(&self) -> impl Iterator<Item = Wanted> {
+        Wanted::value_variants().iter().copied().filter(|score| self.wants(*score))
+    }
 }
 
 #[derive(Clone, ValueEnum)]
@@ -349,14 +414,14 @@ pub enum ModelsAction {
     List,
     /// Download a model, or check and repair the copy that is here
     Pull {
-        /// A name on Hugging Face, or `quick` or `best` for that writer's [default: quick]
-        #[arg(value_parser = model_name)]
-        name: Option<ModelName>,
+        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores` for all of theirs [default: quick]
+        #[arg(value_parser = model_names)]
+        name: Option<Names>,
     },
     /// Delete a downloaded model
     Remove {
-        #[arg(value_parser = model_name)]
-        name: ModelName,
+        #[arg(value_parser = model_names)]
+        name: Names,
     },
 }
 
@@ -378,6 +443,17 @@ fn fraction(text: &str) -> Result<f32, &'static str> {
 
 fn hashtag(text: &str) -> Result<String, &'static str> {
     dataset::clean_hashtag(text).ok_or("the hashtag is empty")
+}
+
+#[derive(Clone)]
+pub struct Names(pub Vec<ModelName>);
+
+fn model_names(text: &str) -> Result<Names, String> {
+    Ok(Names(if text.eq_ignore_ascii_case("scores") {
+        Network::ALL.map(Network::name).into()
+    } else {
+        vec![model_name(text)?]
+    }))
 }
 
 pub fn model_name(text: &str) -> Result<ModelName, String> {

@@ -32,6 +32,7 @@ pub fn run(args: &CandidatesArgs, console: &mut Console) -> anyhow::Result<()> {
         candidates,
         creativity: args.creativity,
         seed: args.seed,
+        allow_offensive: true,
     };
     let both = |mode| [request(mode, Writer::Quick, args.quick, args.book), request(mode, Writer::Best, args.best, 0)];
     console.each_picture(&args.paths, |console, path, picture| {

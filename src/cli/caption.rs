@@ -22,6 +22,8 @@ struct Output<'a> {
     seed: u64,
     description: &'a str,
     captions: &'a [Caption],
+    /// How many candidates may be offensive.
+    held_back: usize,
 }
 
 pub fn run(args: &CaptionArgs, hub: &Hub, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
@@ -36,8 +38,15 @@ pub fn run(args: &CaptionArgs, hub: &Hub, choice: &ModelChoice, console: &mut Co
         candidates: args.candidates,
         creativity: args.creativity,
         seed: args.seed.unwrap_or_else(caption::random_seed),
+        allow_offensive: args.allow_offensive,
     };
-    console.each_picture(&args.paths, |console, path, picture| caption_one(path, picture, &request, args.json, console))
+    let mut screen = (!args.allow_offensive).then(|| hub.scorer(choice));
+    console.each_picture(&args.paths, |console, path, picture| {
+        if let Some(scorer) = screen.take() {
+            console.job(move |engine, reporter| engine.load(reporter).and_then(|()| scorer.fetch_screen(reporter)))?;
+        }
+        caption_one(path, picture, &request, args.json, console)
+    })
 }
 
 fn with_stars() -> Browsing {
@@ -55,13 +64,28 @@ fn caption_one(
     console: &mut Console,
 ) -> anyhow::Result<()> {
     let asked = request.clone();
-    let (Written { description, captions }, device) =
+    let (Written { description, captions, held_back }, device) =
         console.ask(move |captioner, reporter| caption::write(captioner, &picture, &asked, reporter))?;
     let (image, &Request { mode, seed, .. }) = (path.to_string_lossy(), request);
-    if captions.is_empty() {
+    let held_back = held_back.len();
+    if held_back > 0 {
+        let count = files::count(held_back, "candidate");
+        note(format_args!("note: {image}: {count} held back as possibly offensive. `--allow-offensive` shows them"));
+    }
+    if captions.is_empty() && held_back > 0 {
+        console.skip(format_args!("{image}: every caption was held back"));
+    } else if captions.is_empty() {
         console.skip(format_args!("{image}: the model finished no caption"));
     } else if json {
-        print_json(&Output { image: &image, mode, device, seed, description: &description, captions: &captions })?;
+        print_json(&Output {
+            image: &image,
+            mode,
+            device,
+            seed,
+            description: &description,
+            captions: &captions,
+            held_back,
+        })?;
     } else {
         print(format_args!("{image}  ({}, seed {seed})", mode.name()))?;
         if captions.iter().any(|caption| caption.source != Source::Quick) {

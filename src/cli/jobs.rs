@@ -11,6 +11,8 @@ use crate::caption::Ranker;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::nn::Adapter;
+use crate::score::Measure;
+use crate::score::head::Head;
 use crate::train::Subject;
 use crate::train::runs::{Run, Runs, State, Status, Stop, queue};
 use crate::train::{self, Workshop};
@@ -27,6 +29,8 @@ struct Entry<'a> {
     adapter: Option<String>,
     /// Or a ranker.
     ranker: Option<String>,
+    /// Or a score's head.
+    head: Option<String>,
     adapter_step: Option<usize>,
     valid_cross_entropy: Option<f64>,
     tokens_per_second: Option<f64>,
@@ -36,10 +40,12 @@ struct Entry<'a> {
 
 pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
     let folder = run.folder.display().to_string();
+    let measure = Measure::ALL.into_iter().find(|measure| Head::is_in(&run.folder, *measure));
     let entry = Entry {
         name: run.name(),
         adapter: Adapter::is_in(&run.folder).then(|| folder.clone()),
         ranker: Ranker::is_in(&run.folder).then(|| folder.clone()),
+        head: measure.map(|_| folder.clone()),
         folder,
         state: status.state,
         step: status.step,
@@ -63,6 +69,7 @@ pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
         entry.valid_cross_entropy.map(|value| format!("valid cross-entropy {value:.3}")),
         entry.adapter.map(|folder| format!("{flag} {folder}")),
         entry.ranker.map(|folder| format!("--ranker {folder}")),
+        entry.head.zip(measure).map(|(folder, measure)| format!("--{} {folder}", measure.head_name())),
     ];
     Ok(print(facts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim_end())?)
 }

@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::app;
 use crate::dataset::Mode;
-use crate::engine::{Engine, ModelChoice};
+use crate::engine::{Engine, Loader, ModelChoice};
 use crate::hub::Hub;
 use args::{Arguments, Command, ModelFlags};
 use console::Console;
@@ -70,7 +70,7 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
     match command {
         Command::Caption(args) => caption::run(&args, &hub, &choice, &mut console)?,
         Command::Candidates(args) => candidates::run(&args, &mut console)?,
-        Command::Score(args) => score::run(&args, &mut console)?,
+        Command::Score(args) => score::run(&args, hub.scorer(&choice), &mut console)?,
         Command::Explain(args) => explain::run(&args, &mut console)?,
         Command::Train(args) => train::run(args, flags, &mut console)?,
         Command::Jobs(args) => jobs::run(args, &mut console)?,

@@ -6,13 +6,14 @@ use anyhow::anyhow;
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::{ModelsAction, ModelsArgs, model_name};
+use super::args::{ModelsAction, ModelsArgs, Names, model_name};
 use super::console::{Console, print, print_json};
 use crate::caption::{FILES, Writer, quick};
-use crate::engine::ModelChoice;
+use crate::engine::{Loader, ModelChoice};
 use crate::files;
 use crate::hub::{Hub, ModelName};
 use crate::nn::converted;
+use crate::score::Network;
 use crate::train;
 
 #[derive(Serialize)]
@@ -21,24 +22,35 @@ struct Entry {
     default: bool,
     /// The writer whose own model it is.
     writer: Option<Writer>,
+    /// Whether the scores use it.
+    scores: bool,
     downloaded: bool,
     bytes_on_disk: u64,
-    /// Known in advance only for the writers' own models.
+    /// Known in advance only for the writers' and the scores' own models.
     download_bytes: Option<u64>,
     path: Option<PathBuf>,
 }
 
+fn network(name: &ModelName) -> Option<Network> {
+    Network::ALL.into_iter().find(|network| network.name() == *name)
+}
+
+fn files_of(name: &ModelName) -> &'static [&'static str] {
+    network(name).map_or(&FILES, Network::files)
+}
+
 impl Entry {
     fn new(hub: &Hub, name: &ModelName) -> Self {
-        let path = hub.cached(name, &FILES);
+        let path = hub.cached(name, files_of(name));
         let writer = Writer::ALL.into_iter().find(|writer| writer.default_model() == name.as_str());
         Self {
             name: name.as_str().to_owned(),
             default: writer == Some(Writer::Quick),
             writer,
+            scores: network(name).is_some(),
             downloaded: path.is_some(),
             bytes_on_disk: hub.bytes_on_disk(name),
-            download_bytes: writer.map(Writer::download_bytes),
+            download_bytes: writer.map(Writer::download_bytes).or(network(name).map(Network::download_bytes)),
             path,
         }
     }
@@ -53,6 +65,7 @@ impl Entry {
         let role = match self.writer {
             Some(Writer::Quick) => " (default)",
             Some(Writer::Best) => " (larger writer)",
+            None if self.scores => " (scores)",
             None => "",
         };
         format!("{}{role}  {state}", self.name)
@@ -70,7 +83,13 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
                 !own.contains(name) && hub.cached(name, &FILES).is_some_and(|folder| quick::config_in(&folder).is_ok())
             };
             let others = hub.models().into_iter().filter(is_ours);
-            let entries: Vec<Entry> = own.iter().cloned().chain(others).map(|name| Entry::new(&hub, &name)).collect();
+            let entries: Vec<Entry> = own
+                .iter()
+                .cloned()
+                .chain(others)
+                .chain(Network::ALL.map(Network::name))
+                .map(|name| Entry::new(&hub, &name))
+                .collect();
             if args.json {
                 print_json(&json!({ "models": entries }))
             } else {
@@ -78,19 +97,34 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
             }
         }
         ModelsAction::Pull { name } => {
-            let name = name.map_or_else(|| named(choice.weights(Writer::Quick).model()), Ok)?;
-            let entry =
-                console.job(move |_, reporter| hub.pull(&name, &FILES, reporter).map(|_| Entry::new(&hub, &name)))?;
-            if args.json { print_json(&entry) } else { Ok(print(entry.line())?) }
-        }
-        ModelsAction::Remove { name } => {
-            let freed = hub.remove(&name)?;
-            [converted::folder(), train::features_folder()].iter().for_each(|folder| converted::tidy(folder));
-            if args.json {
-                print_json(&json!({ "name": name.as_str(), "bytes_freed": freed }))
-            } else {
-                Ok(print(format_args!("Removed {} and freed {}", name.as_str(), files::size(freed)))?)
+            let names =
+                name.map_or_else(|| named(choice.weights(Writer::Quick).model()).map(|it| vec![it]), |it| Ok(it.0))?;
+            for name in names {
+                let (hub, scorer) = (hub.clone(), hub.scorer(choice));
+                let entry = console.job(move |_, reporter| {
+                    hub.pull(&name, files_of(&name), reporter)?;
+                    // Captions are filtered by default, so a writer is not ready to work offline without this.
+                    network(&name).map_or_else(|| scorer.fetch_screen(reporter), |_| Ok(()))?;
+                    Ok(Entry::new(&hub, &name))
+                })?;
+                if args.json { print_json(&entry)? } else { print(entry.line())? }
             }
+            Ok(())
+        }
+        ModelsAction::Remove { name: Names(mut names) } => {
+            // Of a group, whichever are here. If none is, the first is refused.
+            if names.iter().any(|name| hub.bytes_on_disk(name) > 0) {
+                names.retain(|name| hub.bytes_on_disk(name) > 0);
+            }
+            names.iter().try_for_each(|name| {
+                let freed = hub.remove(name)?;
+                [converted::folder(), train::features_folder()].iter().for_each(|folder| converted::tidy(folder));
+                if args.json {
+                    print_json(&json!({ "name": name.as_str(), "bytes_freed": freed }))
+                } else {
+                    Ok(print(format_args!("Removed {} and freed {}", name.as_str(), files::size(freed)))?)
+                }
+            })
         }
     }
 }

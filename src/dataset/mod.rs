@@ -1,5 +1,6 @@
 //! Pictures with captions, as examples: the two modes, caption tables and whole data sets.
 
+mod labelled;
 mod locate;
 mod number;
 mod readers;
@@ -11,6 +12,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use labelled::{Labelled, LabelledSet};
 pub use readers::read_table;
 pub use row::{Kind, Row, Split};
 pub use set::{Caption, DataSet, Entry, Origin, Purpose, Skipped, nothing_usable};

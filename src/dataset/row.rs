@@ -52,6 +52,11 @@ impl Split {
         }
     }
 
+    /// As a table's cell spells it.
+    pub fn read(cell: &str) -> Result<Self, String> {
+        Self::from_name(cell).ok_or_else(|| format!("the split \"{cell}\" is not train, valid or test"))
+    }
+
     /// The split in a name such as `valid1.txt` or `captions_train2017.json`.
     pub fn in_name_of(path: &Path) -> Option<Self> {
         crate::files::name(path).split(|c: char| !c.is_ascii_alphabetic()).find_map(Self::from_name)
@@ -69,6 +74,8 @@ pub struct Row {
     /// These two stay as written until a data set needs them, so that they cannot fail `score`.
     pub split: Option<String>,
     pub score: Option<String>,
+    /// What wrote it.
+    pub system: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,11 +88,22 @@ pub enum Column {
     Hashtag,
     Split,
     Score,
+    System,
+    Offensive,
 }
 
 impl Column {
-    pub const ALL: [Self; 7] =
-        [Self::Image, Self::ImageId, Self::Text, Self::Mode, Self::Hashtag, Self::Split, Self::Score];
+    pub const ALL: [Self; 9] = [
+        Self::Image,
+        Self::ImageId,
+        Self::Text,
+        Self::Mode,
+        Self::Hashtag,
+        Self::Split,
+        Self::Score,
+        Self::System,
+        Self::Offensive,
+    ];
 
     /// The headings that mean this column. Where a table has several, the first here wins.
     pub fn names(self) -> &'static [&'static str] {
@@ -97,6 +115,8 @@ impl Column {
             Self::Hashtag => &["hashtag"],
             Self::Split => &["split"],
             Self::Score => &["score", "funny_score", "votes"],
+            Self::System => &["system"],
+            Self::Offensive => &["offensive", "is_toxic", "toxic"],
         }
     }
 
@@ -122,10 +142,43 @@ impl Row {
             hashtag: None,
             split: None,
             score: None,
+            system: None,
         }
     }
 
-    pub fn from_cells<S: AsRef<str>>(
+    /// The mode that the row states, or that its hashtag implies.
+    pub fn mode(&self) -> Option<Mode> {
+        match self.kind {
+            Kind::Of(mode) => Some(mode),
+            Kind::Plain | Kind::Unstated => self.hashtag.is_some().then_some(Mode::Sarcasm),
+        }
+    }
+
+    /// The caption as the model reads and writes it.
+    pub fn answer(&self) -> String {
+        let hashtag = self.hashtag.as_deref().filter(|_| self.mode() == Some(Mode::Sarcasm));
+        super::with_hashtag(hashtag, &self.text)
+    }
+}
+
+/// What a table's rows are read as.
+pub trait Record: Sized {
+    /// A header has the text's column, and one of these.
+    const NEEDS: &[Column];
+    /// That, in words.
+    const HEADER: &str;
+
+    fn from_cells<S: AsRef<str>>(
+        folder: &Path,
+        cell: impl Fn(Column) -> Result<Option<S>, String>,
+    ) -> Result<Self, String>;
+}
+
+impl Record for Row {
+    const NEEDS: &[Column] = &[Column::Image, Column::ImageId];
+    const HEADER: &str = "a column named image (or image_id) and one named text (or caption)";
+
+    fn from_cells<S: AsRef<str>>(
         folder: &Path,
         cell: impl Fn(Column) -> Result<Option<S>, String>,
     ) -> Result<Self, String> {
@@ -148,21 +201,8 @@ impl Row {
             hashtag: cell(Column::Hashtag)?.and_then(|tag| clean_hashtag(tag.as_ref())),
             split: owned(Column::Split)?,
             score: owned(Column::Score)?,
+            system: owned(Column::System)?,
             ..Self::new(folder, image.as_ref(), text.as_ref())
         })
-    }
-
-    /// The mode that the row states, or that its hashtag implies.
-    pub fn mode(&self) -> Option<Mode> {
-        match self.kind {
-            Kind::Of(mode) => Some(mode),
-            Kind::Plain | Kind::Unstated => self.hashtag.is_some().then_some(Mode::Sarcasm),
-        }
-    }
-
-    /// The caption as the model reads and writes it.
-    pub fn answer(&self) -> String {
-        let hashtag = self.hashtag.as_deref().filter(|_| self.mode() == Some(Mode::Sarcasm));
-        super::with_hashtag(hashtag, &self.text)
     }
 }

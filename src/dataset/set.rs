@@ -94,6 +94,8 @@ impl Skipped {
 pub enum Purpose {
     Writing,
     Ranking,
+    /// The benign head's, which reads labelled texts and not a [`DataSet`].
+    Screening,
 }
 
 pub struct DataSet {
@@ -253,8 +255,6 @@ fn understand(row: &Row) -> Result<(Option<Split>, Reading), String> {
     if row.text.is_empty() {
         return Err("the caption is empty".to_owned());
     }
-    let split =
-        |name| Split::from_name(name).ok_or_else(|| format!("the split \"{name}\" is not train, valid or test"));
     let score = |text| Reading::of(text).ok_or_else(|| format!("the score \"{text}\" is not a number"));
-    Ok((row.split.as_deref().map(split).transpose()?, row.score.as_deref().map_or(Ok(Reading::NONE), score)?))
+    Ok((row.split.as_deref().map(Split::read).transpose()?, row.score.as_deref().map_or(Ok(Reading::NONE), score)?))
 }

@@ -7,30 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::caption::{FILES, Ranker, Writer, larger, quick};
 use crate::device::{Device, Precision};
 use crate::error::{Error, Result};
-use crate::hub::{Hub, ModelName};
+use crate::hub::{AdapterChoice, Hub, ModelName};
 use crate::jobs::Reporter;
 use crate::nn::Adapter;
-
-/// Where trained weights come from: an adapter's, or a ranker's.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AdapterChoice {
-    #[default]
-    BuiltIn,
-    None,
-    Folder(PathBuf),
-}
-
-impl AdapterChoice {
-    /// `noun` is what is being chosen, such as "adapter".
-    pub fn label(&self, noun: &str) -> String {
-        match self {
-            Self::BuiltIn => format!("Built-in {noun}"),
-            Self::None => format!("No {noun}"),
-            Self::Folder(folder) => crate::files::name(folder),
-        }
-    }
-}
+use crate::score::ScoreChoice;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +22,7 @@ pub struct ModelChoice {
     pub larger_model: Option<String>,
     pub larger_adapter: AdapterChoice,
     pub ranker: AdapterChoice,
+    pub scores: ScoreChoice,
     pub device: Device,
     /// Part of the name of the GPU for wgpu to use, in place of the best.
     pub gpu: Option<String>,
@@ -81,6 +62,10 @@ impl ModelChoice {
         adopt(&mut self.larger_model, &before.larger_model, &after.larger_model);
         adopt(&mut self.larger_adapter, &before.larger_adapter, &after.larger_adapter);
         adopt(&mut self.ranker, &before.ranker, &after.ranker);
+        adopt(&mut self.scores.models, &before.scores.models, &after.scores.models);
+        adopt(&mut self.scores.judge, &before.scores.judge, &after.scores.judge);
+        adopt(&mut self.scores.benign, &before.scores.benign, &after.scores.benign);
+        adopt(&mut self.scores.fluency, &before.scores.fluency, &after.scores.fluency);
         adopt(&mut self.device, &before.device, &after.device);
         adopt(&mut self.gpu, &before.gpu, &after.gpu);
         adopt(&mut self.precision, &before.precision, &after.precision);

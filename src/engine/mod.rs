@@ -8,10 +8,12 @@ use crate::caption::quick::QuickWriter;
 use crate::caption::{Captioner, Ensemble, Ranker, Writer};
 use crate::device::{Device, Errand};
 use crate::error::{Error, Result};
+pub use crate::hub::AdapterChoice;
 use crate::hub::Hub;
 use crate::jobs::{self, Event, Reporter, catch_panic};
 use crate::nn::Backend;
-pub use choice::{AdapterChoice, ModelChoice};
+use crate::score::{Measure, Scorer};
+pub use choice::ModelChoice;
 
 /// Where captioners come from. Tests stand a scripted one in for the model.
 pub trait Loader: Send + Sync {
@@ -20,6 +22,8 @@ pub trait Loader: Send + Sync {
     /// Downloads whatever is missing or damaged.
     fn repair(&self, choice: &ModelChoice, writer: Writer, reporter: &Reporter) -> Result<()>;
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>>;
+    /// It loads nothing yet.
+    fn scorer(&self, choice: &ModelChoice) -> Scorer;
 }
 
 impl Loader for Hub {
@@ -28,7 +32,12 @@ impl Loader for Hub {
     }
 
     fn repair(&self, choice: &ModelChoice, writer: Writer, reporter: &Reporter) -> Result<()> {
-        choice.weights(writer).repair(self, reporter)
+        choice.weights(writer).repair(self, reporter)?;
+        self.scorer(choice).fetch_screen(reporter)
+    }
+
+    fn scorer(&self, choice: &ModelChoice) -> Scorer {
+        Scorer::new(self.clone(), choice.scores.clone())
     }
 
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {
@@ -43,7 +52,13 @@ impl Errand for Load<'_> {
 
     fn run<B: Backend>(self, on: B) -> Result<Self::Output> {
         let Self(choice, hub, reporter) = self;
-        let (mut ranker, parts) = (choice.open_ranker()?, choice.open(&hub, reporter)?);
+        let (mut ranker, is_first_use) = (choice.open_ranker()?, hub.needs_download(&choice, Writer::Quick));
+        // A head that the user named must not give way to the word list in silence.
+        choice.scores.open_head(Measure::Benign)?;
+        let (parts, scorer) = (choice.open(&hub, reporter)?, hub.scorer(&choice));
+        if is_first_use {
+            scorer.fetch_screen(reporter)?;
+        }
         if !ranker.suits(parts.checkpoint.adapter_id(), parts.config.text.hidden_size) {
             ranker = Ranker::by_likelihood();
             if choice.ranker != AdapterChoice::BuiltIn {
@@ -54,7 +69,7 @@ impl Errand for Load<'_> {
         let quick = QuickWriter::load(on, parts, reporter)?;
         let styled = choice.styled_writers();
         let find_larger = move |reporter: &Reporter| choice.open_larger(&hub, reporter);
-        Ok(Box::new(Ensemble::new(quick, ranker, styled, Box::new(find_larger))))
+        Ok(Box::new(Ensemble::new(quick, ranker, scorer, styled, Box::new(find_larger))))
     }
 }
 

@@ -8,8 +8,9 @@ use super::Map;
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 use crate::nn::Backend;
+use crate::nn::KvCache;
 use crate::nn::candle::Candle;
-use crate::nn::llama::{KvCache, Llama};
+use crate::nn::llama::Llama;
 
 const STAGE: &str = "Tracing the caption back";
 

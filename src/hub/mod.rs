@@ -2,6 +2,7 @@
 
 mod cache;
 mod checksum;
+mod choice;
 mod client;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,12 @@ use crate::error::{Error, Result};
 use crate::files::variable;
 use crate::jobs::Reporter;
 use cache::Repository;
+pub use choice::AdapterChoice;
 use client::Client;
+
+pub const CONFIG: &str = "config.json";
+pub const TOKENIZER: &str = "tokenizer.json";
+pub const WEIGHTS: &str = "model.safetensors";
 
 /// A model's name on the hub. It is checked to be `owner/name`, so it is safe in a path or address.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +33,11 @@ impl ModelName {
         };
         let (owner, name) = text.split_once('/')?;
         (plain(owner) && plain(name)).then(|| Self(text.to_owned()))
+    }
+
+    /// For a name that is written in the program.
+    pub fn known(name: &'static str) -> Self {
+        Self(name.to_owned())
     }
 
     pub fn as_str(&self) -> &str {
@@ -54,6 +65,11 @@ pub struct Hub {
 impl Hub {
     pub fn from_environment() -> Self {
         Self::from_variables(variable)
+    }
+
+    #[cfg(test)]
+    pub fn empty_and_offline() -> Self {
+        Self { cache: "no-such-cache".into(), offline: true, ..Self::from_variables(|_| None) }
     }
 
     /// The variables and their precedence are those of Python's `huggingface_hub`.

@@ -44,6 +44,23 @@ impl Kernels {
         });
     }
 
+    /// GELU itself, by Abramowitz and Stegun's formula 7.1.26 for the error function.
+    pub fn gelu_erf(self, x: &mut [f32]) {
+        const STRETCH: f32 = 0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2;
+        x.par_chunks_mut(VALUES_PER_TASK).for_each(|x| {
+            vectorised!(self, |isa| {
+                for value in x {
+                    let (t, mut series) = (isa.mul_add(value.abs(), STRETCH, 1.0).recip(), 1.061_405_4);
+                    for coefficient in [-1.453_152, 1.421_413_8, -0.284_496_72, 0.254_829_6] {
+                        series = isa.mul_add(series, t, coefficient);
+                    }
+                    let tail = 0.5 * series * t * exp(isa, -0.5 * *value * *value);
+                    *value = value.max(0.0) - value.abs() * tail;
+                }
+            });
+        });
+    }
+
     /// `x` has rows of twice `width`.
     pub fn swiglu(self, x: &[f32], width: usize, result: &mut [f32]) {
         result.par_chunks_mut(width).zip(x.par_chunks(2 * width)).with_min_len(rows_per_task(width)).for_each(

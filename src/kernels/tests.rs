@@ -67,3 +67,14 @@ fn packed_weights_keep_the_format_that_is_on_disk() {
         );
     }
 }
+
+#[test]
+fn gelu_by_the_error_function_matches_candle_s() {
+    let x: Vec<f32> = (-1200..1200).map(|at| at as f32 / 100.0).chain([-1e9, 1e9]).collect();
+    let expected = candle_core::Tensor::new(&x[..], &candle_core::Device::Cpu).unwrap().gelu_erf().unwrap();
+    for kernels in Kernels::available() {
+        let mut found = x.clone();
+        kernels.gelu_erf(&mut found);
+        assert!(found.iter().zip(expected.to_vec1::<f32>().unwrap()).all(|(a, b)| (a - b).abs() < 2e-6), "{kernels:?}");
+    }
+}

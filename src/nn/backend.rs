@@ -10,16 +10,23 @@ pub struct LinearSpec {
     pub parts: Vec<(String, usize)>,
     pub inputs: usize,
     pub bias: bool,
+    /// Whether the file has a row for each input, as GPT-2's does, in place of one for each output.
+    pub transposed: bool,
 }
 
 impl LinearSpec {
     pub fn new(prefix: &str, parts: &[(&str, usize)], inputs: usize) -> Self {
         let parts = parts.iter().map(|(name, outputs)| (format!("{prefix}{name}"), *outputs)).collect();
-        Self { parts, inputs, bias: false }
+        Self { parts, inputs, bias: false, transposed: false }
     }
 
     pub fn with_bias(self) -> Self {
         Self { bias: true, ..self }
+    }
+
+    /// Of one part in the file.
+    pub fn shape(&self, outputs: usize) -> [usize; 2] {
+        if self.transposed { [self.inputs, outputs] } else { [outputs, self.inputs] }
     }
 
     pub fn outputs(&self) -> usize {

@@ -42,13 +42,24 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn open(path: &Path, adapter: Option<Adapter>) -> Result<Self> {
-        let file = TensorFile::new(File::open(path).at(path)?).map_err(|cause| Error::damaged(path, cause))?;
-        let bare = Self { file: Some((path.to_owned(), file)), ..Self::default() };
+        let bare = Self::bare(path)?;
         adapter.as_ref().map_or(Ok(()), |adapter| bare.check_fit(adapter))?;
         let large = path.metadata().at(path)?.len() >= WORTH_CACHING_BYTES;
         let shelf = |adapter: &str| large.then(|| Shelf::open(&converted::folder(), path, adapter).ok()).flatten();
         let (plain_shelf, adapted_shelf) = (shelf(""), adapter.as_ref().and_then(|adapter| shelf(adapter.checksum())));
         Ok(Self { adapter, plain_shelf, adapted_shelf, ..bare })
+    }
+
+    /// For weights that are used as they are, and so need no place in the cache.
+    pub fn bare(path: &Path) -> Result<Self> {
+        let file = TensorFile::new(File::open(path).at(path)?).map_err(|cause| Error::damaged(path, cause))?;
+        Ok(Self { file: Some((path.to_owned(), file)), ..Self::default() })
+    }
+
+    /// `prefix` if any name starts with it, as they do when a network was saved with a head.
+    pub fn prefix(&self, prefix: &'static str) -> &'static str {
+        let is_used = |(_, file): &(PathBuf, TensorFile)| file.names().iter().any(|name| name.starts_with(prefix));
+        if self.file.as_ref().is_some_and(is_used) { prefix } else { "" }
     }
 
     /// Has every tensor, in any shape, and the same values each time. For measuring speed.
@@ -72,7 +83,10 @@ impl Checkpoint {
     /// A linear layer's weights, with a row for each output.
     pub fn weights(&self, spec: &LinearSpec) -> Result<Vec<f32>> {
         joined(spec, |layer, outputs| {
-            let mut weights = self.values(&format!("{layer}.weight"), &[outputs, spec.inputs])?;
+            let mut weights = self.values(&format!("{layer}.weight"), &spec.shape(outputs))?;
+            if spec.transposed {
+                weights = transpose(weights, spec.inputs)?;
+            }
             if let Some(adapter) = &self.adapter {
                 adapter.merge_into(layer, &mut weights)?;
             }
@@ -94,8 +108,7 @@ impl Checkpoint {
     /// The same for their transpose, which carries a gradient back through the layer.
     pub fn packed_transpose(&self, spec: &LinearSpec, kernels: Kernels) -> Result<Lines> {
         self.converted(spec, ".transpose", Kernels::packed_lines(spec.outputs(), spec.inputs), |weights| {
-            let turned = Tensor::from_vec(weights, (spec.outputs(), spec.inputs), &Device::Cpu)?.t()?;
-            Ok(kernels.pack(&turned.flatten_all()?.to_vec1()?, spec.outputs()))
+            Ok(kernels.pack(&transpose(weights, spec.outputs())?, spec.outputs()))
         })
     }
 
@@ -107,7 +120,7 @@ impl Checkpoint {
         convert: impl FnOnce(Vec<f32>) -> Result<Vec<Line>>,
     ) -> Result<Lines> {
         for (layer, outputs) in &spec.parts {
-            self.checked(&format!("{layer}.weight"), &[*outputs, spec.inputs])?;
+            self.checked(&format!("{layer}.weight"), &spec.shape(*outputs))?;
         }
         let is_part = |layer: &str| spec.parts.iter().any(|(part, _)| part == layer);
         self.derived(&format!("{}{suffix}", spec.parts[0].0), is_part, count, || convert(self.weights(spec)?))
@@ -155,6 +168,10 @@ impl Checkpoint {
         };
         Err(Error::damaged(path, cause))
     }
+}
+
+fn transpose(values: Vec<f32>, rows: usize) -> Result<Vec<f32>> {
+    Ok(Tensor::from_vec(values, (rows, ()), &Device::Cpu)?.t()?.flatten_all()?.to_vec1()?)
 }
 
 fn joined(spec: &LinearSpec, read: impl Fn(&str, usize) -> Result<Vec<f32>>) -> Result<Vec<f32>> {

@@ -69,6 +69,15 @@ impl Shelf {
         Ok(self.keep(name, &lines).ok().and_then(|()| self.find(name, count)).unwrap_or(Lines::Owned(lines)))
     }
 
+    /// The numbers stored under `name`, however many, or else what `make` gives. It is an error if those cannot be kept.
+    pub fn values(&self, name: &str, make: impl FnOnce() -> Result<Vec<f32>>) -> Result<Vec<f32>> {
+        if let Some(bytes) = fs::read(self.path(name)).ok().as_deref().and_then(checked) {
+            return Ok(bytemuck::pod_collect_to_vec(bytes));
+        }
+        let values = make()?;
+        self.keep(name, &values).map(|()| values)
+    }
+
     /// For a file in a format of the caller's own, which goes when the shelf does.
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.join(name)
@@ -78,8 +87,8 @@ impl Shelf {
         map(&self.0.join(name), count)
     }
 
-    pub fn keep(&self, name: &str, lines: &[Line]) -> Result<()> {
-        let bytes: &[u8] = bytemuck::cast_slice(lines);
+    pub fn keep(&self, name: &str, values: &[impl bytemuck::Pod]) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
         files::write_atomically(&self.0.join(name), &[bytes, &crc32fast::hash(bytes).to_le_bytes()].concat())
     }
 }
@@ -87,9 +96,13 @@ impl Shelf {
 fn map(path: &Path, count: usize) -> Option<Lines> {
     // SAFETY: these files are only ever replaced by renaming, so a mapped one does not change.
     let map = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
-    let (bytes, checksum) = map.split_last_chunk()?;
-    let sound = bytes.len() == count * size_of::<Line>() && crc32fast::hash(bytes) == u32::from_le_bytes(*checksum);
-    sound.then_some(Lines::Mapped(map))
+    (checked(&map)?.len() == count * size_of::<Line>()).then_some(Lines::Mapped(map))
+}
+
+/// A file's bytes before its checksum, if that is right.
+fn checked(file: &[u8]) -> Option<&[u8]> {
+    let (bytes, checksum) = file.split_last_chunk()?;
+    (crc32fast::hash(bytes) == u32::from_le_bytes(*checksum)).then_some(bytes)
 }
 
 /// Deletes the folders whose weights have gone or changed, and those unused for longest.

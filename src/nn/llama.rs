@@ -1,10 +1,10 @@
-//! The Llama decoder (Touvron et al., 2023), over a [`Tree`] of tokens. It knows nothing of pictures.
+//! The Llama decoder (Touvron et al., 2023), over a tree of tokens. It knows nothing of pictures.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::tensor_file::Stored;
-use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
+use super::{Backend, Checkpoint, Heads, KvCache, LinearSpec, Odds, Pick};
 use crate::error::{Error, Result};
 
 /// A checkpoint leaves out whatever equals these defaults, which are those of transformers.
@@ -92,22 +92,6 @@ impl Config {
 /// Which of the decoder's layers a weight of this name belongs to, in a Llama of its own or in a SmolVLM.
 pub fn layer_of(name: &str) -> Option<usize> {
     name.split_once("model.layers.")?.1.split('.').next()?.parse().ok()
-}
-
-/// The keys and values of everything read so far. The caller owns it, and adds nodes to `tree`
-/// before the pass that reads their tokens.
-pub struct KvCache<B: Backend> {
-    pub tree: Tree,
-    /// How many of the tree's nodes have been read.
-    read: usize,
-    layers: Vec<B::Memory>,
-}
-
-impl<B: Backend> KvCache<B> {
-    pub fn fork(&self, on: &B) -> Result<Self> {
-        let layers = self.layers.iter().map(|memory| on.fork(memory)).collect::<Result<_>>()?;
-        Ok(Self { tree: self.tree.clone(), read: self.read, layers })
-    }
 }
 
 struct Layer<B: Backend> {
@@ -198,17 +182,12 @@ impl<B: Backend> Llama<B> {
     }
 
     pub fn empty_cache(&self) -> KvCache<B> {
-        KvCache { tree: Tree::default(), read: 0, layers: self.layers.iter().map(|_| B::Memory::default()).collect() }
+        KvCache::new(self.layers.len())
     }
 
     /// The tokens' embeddings, row after row.
     pub fn embed(&self, tokens: &[u32]) -> Vec<f32> {
-        let width = self.width();
-        let mut values = Vec::with_capacity(tokens.len() * width);
-        for &token in tokens {
-            self.embed_tokens.widen(token as usize * width..(token as usize + 1) * width, &mut values);
-        }
-        values
+        self.embed_tokens.rows(tokens.iter().map(|&token| token as usize), self.width())
     }
 
     /// Prepares the pass over the nodes that were added to the cache's tree since the last one.

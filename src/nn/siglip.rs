@@ -3,6 +3,7 @@
 use image::RgbImage;
 use serde::Deserialize;
 
+use super::norm::Norm;
 use super::{Backend, Checkpoint, Heads, LinearSpec};
 use crate::error::Result;
 
@@ -66,24 +67,6 @@ pub struct LayerTrace {
     pub norms: Vec<f32>,
 }
 
-struct Norm<B: Backend> {
-    gain: B::Tensor,
-    bias: B::Tensor,
-    epsilon: f32,
-}
-
-impl<B: Backend> Norm<B> {
-    fn load(on: &B, checkpoint: &Checkpoint, name: &str, config: &Config) -> Result<Self> {
-        let width = config.hidden_size;
-        let vector = |part: &str| on.upload(&checkpoint.values(&format!("{name}.{part}"), &[width])?, width);
-        Ok(Self { gain: vector("weight")?, bias: vector("bias")?, epsilon: config.layer_norm_eps })
-    }
-
-    fn forward(&self, on: &B, x: &B::Tensor) -> Result<B::Tensor> {
-        on.layer_norm(x, &self.gain, &self.bias, self.epsilon)
-    }
-}
-
 struct Layer<B: Backend> {
     layer_norm1: Norm<B>,
     qkv_proj: B::Linear,
@@ -98,7 +81,7 @@ impl<B: Backend> Layer<B> {
         let (width, inner) = (config.hidden_size, config.intermediate_size);
         let linear =
             |parts: &[_], inputs| on.load_linear(checkpoint, &LinearSpec::new(prefix, parts, inputs).with_bias());
-        let norm = |name: &str| Norm::load(on, checkpoint, &format!("{prefix}{name}"), config);
+        let norm = |name: &str| Norm::load(on, checkpoint, &format!("{prefix}{name}"), width, config.layer_norm_eps);
         let qkv = [("self_attn.q_proj", width), ("self_attn.k_proj", width), ("self_attn.v_proj", width)];
         Ok(Self {
             layer_norm1: norm("layer_norm1")?,
@@ -148,7 +131,13 @@ impl<B: Backend> Siglip<B> {
             patch_embedding: on.load_linear(checkpoint, &patch.with_bias())?,
             position_embedding: on.upload(&checkpoint.values(&positions, &[config.grid().pow(2), width])?, width)?,
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
-            post_layernorm: Norm::load(on, checkpoint, &format!("{prefix}post_layernorm"), config)?,
+            post_layernorm: Norm::load(
+                on,
+                checkpoint,
+                &format!("{prefix}post_layernorm"),
+                width,
+                config.layer_norm_eps,
+            )?,
         })
     }
 

@@ -100,8 +100,15 @@ impl Stored {
         self.bytes.len() / self.value_bytes()
     }
 
+    /// Of a table that is `width` wide, one after another.
+    pub fn rows(&self, rows: impl ExactSizeIterator<Item = usize>, width: usize) -> Vec<f32> {
+        let mut values = Vec::with_capacity(rows.len() * width);
+        rows.for_each(|row| self.widen(row * width..(row + 1) * width, &mut values));
+        values
+    }
+
     /// Appends the values in `range` to `into`.
-    pub fn widen(&self, range: std::ops::Range<usize>, into: &mut Vec<f32>) {
+    fn widen(&self, range: std::ops::Range<usize>, into: &mut Vec<f32>) {
         let bytes = &self.bytes[range.start * self.value_bytes()..range.end * self.value_bytes()];
         match self.dtype {
             Dtype::BF16 => into.extend(bytes.as_chunks().0.iter().map(|&b| bf16::from_le_bytes(b).to_f32())),

@@ -2,15 +2,17 @@
 //! same ones whatever has since happened to the data set.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::selection::{Chosen, description, select};
 use crate::caption::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
-use crate::dataset::{Counts, DataSet, Origin, Split, nothing_usable};
+use crate::dataset::{Counts, DataSet, Origin, Skipped, Split, nothing_usable};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::{Event, Reporter};
@@ -65,19 +67,16 @@ pub struct Draft {
 
 impl Source {
     pub fn open(recipe: &Recipe, run: &Run, reporter: &Reporter) -> Result<Self> {
-        let path = run.folder.join(FILE);
-        if path.exists() {
-            let read = serde_json::from_reader(BufReader::new(File::open(&path).at(&path)?));
-            return read
-                .map(Self::Frozen)
-                .map_err(|error| Error::file(&path, format!("the file is damaged ({error})")));
+        if let Some(examples) = thaw(run)? {
+            return Ok(Self::Frozen(examples));
         }
         let set = DataSet::open(recipe.data_path()?, recipe.model.kind.purpose(), reporter)?;
         check_selection(&set, recipe, &select(&set, recipe))?;
         Ok(Self::Fresh(set))
     }
 
-    pub fn choose(self, recipe: &Recipe, vocabulary: &Vocabulary, reporter: &Reporter) -> Result<Draft> {
+    /// With a `vocabulary`, leaves out the captions that are too long in it.
+    pub fn choose(self, recipe: &Recipe, vocabulary: Option<&Vocabulary>, reporter: &Reporter) -> Result<Draft> {
         let mut set = match self {
             Self::Frozen(examples) => return Ok(Draft { examples, set: None }),
             Self::Fresh(set) => set,
@@ -88,9 +87,9 @@ impl Source {
             each_picture()?;
             captions.retain(|(_, caption)| {
                 // A token is at least a byte, so a short caption need not be counted.
-                let fault =
-                    (caption.answer.len() >= MAX_CAPTION_TOKENS).then(|| vocabulary.answer(&caption.answer).err());
-                let fault = fault.flatten().inspect(|fault| skipped.add(|| set.skip(caption.origin, fault)));
+                let counter = vocabulary.filter(|_| caption.answer.len() >= MAX_CAPTION_TOKENS);
+                let fault = counter.and_then(|vocabulary| vocabulary.answer(&caption.answer).err());
+                let fault = fault.inspect(|fault| skipped.add(|| set.skip(caption.origin, fault)));
                 skipped.bad_rows += usize::from(fault.is_some());
                 fault.is_none()
             });
@@ -129,9 +128,9 @@ impl Source {
 /// Fails if the recipe leaves nothing of the data set to train on.
 pub fn check_selection(set: &DataSet, recipe: &Recipe, chosen: &[Chosen]) -> Result<()> {
     let lack = match recipe.model.kind {
-        Subject::Quick => "",
         Subject::Larger => " of a picture that has no plain description,",
         Subject::Ranker => " without a score,",
+        _ => "",
     };
     let cause = format!(
         "there is nothing usable to train on: every caption is a plain description,{lack} in the valid or test split, \
@@ -168,29 +167,46 @@ impl Draft {
             return Err(nothing_usable(&path, &skipped));
         }
         notes.into_iter().for_each(|note| reporter.send(Event::Notice(note)));
-        if skipped.rows > 0 {
-            let lines: Vec<_> = skipped.listed.iter().map(|skip| format!("\n{skip}")).collect();
-            files::write_atomically(
-                &run.folder.join(SKIPPED_FILE),
-                (skipped.summary() + &lines.concat() + "\n").as_bytes(),
-            )?;
-            let more = if lines.len() > SKIPS_SHOWN {
-                format!("\n{SKIPPED_FILE} in the run's folder lists more.")
-            } else {
-                String::new()
-            };
-            let shown = lines[..lines.len().min(SKIPS_SHOWN)].concat();
-            reporter.send(Event::Notice(format!("{}{shown}{more}", skipped.summary())));
-        }
         let describe = |list: &[Example]| Counts {
             pictures: list.len(),
             captions: list.iter().map(|example| example.captions.len()).sum(),
         };
-        let sizes = format!("Trains on {}, and validates on {}.", describe(&examples.train), describe(&examples.valid));
-        reporter.send(Event::Notice(sizes));
-
-        let path = run.folder.join(FILE);
-        files::write_atomically(&path, &serde_json::to_vec(&examples).map_err(|error| Error::file(&path, error))?)?;
-        Ok(examples)
+        announce(run, &skipped, [describe(&examples.train), describe(&examples.valid)], reporter)?;
+        freeze(run, &examples).map(|()| examples)
     }
+}
+
+/// Tells what was left out, and how much there is to train and to validate on.
+pub fn announce(run: &Run, skipped: &Skipped, [train, valid]: [impl Display; 2], reporter: &Reporter) -> Result<()> {
+    if skipped.rows > 0 {
+        let lines: Vec<_> = skipped.listed.iter().map(|skip| format!("\n{skip}")).collect();
+        files::write_atomically(
+            &run.folder.join(SKIPPED_FILE),
+            (skipped.summary() + &lines.concat() + "\n").as_bytes(),
+        )?;
+        let more = if lines.len() > SKIPS_SHOWN {
+            format!("\n{SKIPPED_FILE} in the run's folder lists more.")
+        } else {
+            String::new()
+        };
+        let shown = lines[..lines.len().min(SKIPS_SHOWN)].concat();
+        reporter.send(Event::Notice(format!("{}{shown}{more}", skipped.summary())));
+    }
+    reporter.send(Event::Notice(format!("Trains on {train}, and validates on {valid}.")));
+    Ok(())
+}
+
+pub fn freeze(run: &Run, examples: &impl Serialize) -> Result<()> {
+    let path = run.folder.join(FILE);
+    files::write_atomically(&path, &serde_json::to_vec(examples).map_err(|error| Error::file(&path, error))?)
+}
+
+/// The examples that the run has frozen, if it has.
+pub fn thaw<T: DeserializeOwned>(run: &Run) -> Result<Option<T>> {
+    let path = run.folder.join(FILE);
+    if !path.exists() {
+        return Ok(None);
+    }
+    let read = serde_json::from_reader(BufReader::new(File::open(&path).at(&path)?));
+    read.map(Some).map_err(|error| Error::file(&path, format!("the file is damaged ({error})")))
 }

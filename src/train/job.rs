@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::runs::{Board, Claim, Run, State, Status};
 use super::trainer::{Learner, Trainer};
-use super::{ranker, writer};
+use super::{head, ranker, writer};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::files;
@@ -45,9 +45,10 @@ pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Resu
         // A GPU that fails hands over to the next device, which goes on from the checkpoint.
         Engine::new(Arc::new(workshop.hub.clone()), recipe.choice()).with_fallback(reporter, |engine| {
             let (run, device) = (board.run(), engine.device());
-            let learner: Box<dyn Learner> = match recipe.model.kind.writer() {
-                Some(writer) => Box::new(writer::prepare(&recipe, writer, run, device, workshop, reporter)?),
-                None => Box::new(ranker::prepare(&recipe, run, device, workshop, reporter)?),
+            let learner: Box<dyn Learner> = match (recipe.model.kind.writer(), recipe.model.kind.measure()) {
+                (_, Some(measure)) => Box::new(head::prepare(&recipe, measure, run, workshop, reporter)?),
+                (Some(writer), _) => Box::new(writer::prepare(&recipe, writer, run, device, workshop, reporter)?),
+                (None, None) => Box::new(ranker::prepare(&recipe, run, device, workshop, reporter)?),
             };
             Trainer::new(learner.as_ref(), &recipe, &board, reporter)?.train()
         })

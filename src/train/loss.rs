@@ -68,6 +68,13 @@ impl std::ops::Add for Tally {
     }
 }
 
+/// `-log sigmoid(margin)` for each of `margins`.
+pub fn logistic(margins: &Tensor) -> candle_core::Result<Tensor> {
+    // Not by `abs` and `relu`, whose slopes at 0 add up wrongly, and an untrained model's margins are all 0.
+    let shift = margins.detach().neg()?.relu()?;
+    (shift.neg()?.exp()? + (margins + &shift)?.neg()?.exp()?)?.log()? + shift
+}
+
 impl Tally {
     /// The loss and the cross-entropy of a token.
     pub fn means(self) -> [f64; 2] {

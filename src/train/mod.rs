@@ -1,7 +1,9 @@
 //! Training: recipes, one trainer for every kind of model, and the runs that it leaves on the disk.
 
 mod checkpoint;
+mod estimate;
 mod examples;
+mod head;
 mod job;
 pub mod loss;
 mod optimiser;
@@ -15,6 +17,6 @@ mod tests;
 mod trainer;
 mod writer;
 
+pub use estimate::{Estimate, Estimator, Material};
 pub use job::{Workshop, carry_out, carry_out_queued, features_folder};
 pub use recipe::{Recipe, Subject};
-pub use writer::estimate::{Estimate, Pace};

@@ -3,6 +3,8 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -59,6 +61,11 @@ impl Schedule {
         let size = self.pictures_per_step as usize;
         step * size..((step + 1) * size).min(examples * self.epochs as usize)
     }
+}
+
+/// Random numbers for one `purpose`, which no other use of the seed disturbs.
+pub fn stream(seed: u32, purpose: &str) -> ChaCha8Rng {
+    ChaCha8Rng::from_seed(Sha256::digest(format!("{seed} {purpose}")).0)
 }
 
 /// Each epoch's shuffle. It follows from the seed alone, by a hash and not a library's generator, so

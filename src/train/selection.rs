@@ -3,13 +3,20 @@
 use sha2::{Digest, Sha256};
 
 use crate::caption::Ask;
-use crate::dataset::{Caption, DataSet, Entry, Kind, Split};
+use crate::dataset::{Caption, Counts, DataSet, Entry, Kind, Split};
 use crate::train::{Recipe, Subject};
 
 pub struct Chosen<'a> {
     pub entry: &'a Entry,
     pub split: Split,
     pub captions: Vec<(Ask, &'a Caption)>,
+}
+
+impl Chosen<'_> {
+    pub fn count(all: &[Self], split: Split) -> Counts {
+        let own = || all.iter().filter(|picture| picture.split == split);
+        Counts { pictures: own().count(), captions: own().map(|picture| picture.captions.len()).sum() }
+    }
 }
 
 /// Its first plain row.
@@ -50,7 +57,8 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
 
     // Descriptions are far easier to predict than jokes. Left out of validation, they leave runs comparable.
     let describes = recipe.data.descriptions && kind == Subject::Quick;
-    for picture in chosen.iter_mut().filter(|picture| describes && picture.split == Split::Train) {
+    let takes_plain = |split| kind.measure().is_some() || (describes && split == Split::Train);
+    for picture in chosen.iter_mut().filter(|picture| takes_plain(picture.split)) {
         let plain = picture.entry.captions.iter().filter(|caption| caption.kind == Kind::Plain);
         picture.captions.extend(plain.map(|caption| (Ask::Plain, caption)));
     }

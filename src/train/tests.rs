@@ -12,8 +12,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::loss::{Loss, Tally, Target};
-use super::runs::{Board, History, Run, Runs, Sample, State, Status, Stop, TRAINING};
-use super::trainer::{Learner, Trainer};
+use super::runs::{Board, History, Run, Runs, State, Status, Stop, TRAINING};
+use super::trainer::{Learner, Review, Trainer};
 use super::*;
 use crate::device::Precision;
 use crate::engine::AdapterChoice;
@@ -76,7 +76,7 @@ impl Bench {
     }
 
     /// `listener` pauses the run by returning false.
-    fn train_while(&self, run: &Run, listener: impl Fn(Event) -> bool + Send + Sync + 'static) -> Status {
+    pub fn train_while(&self, run: &Run, listener: impl Fn(Event) -> bool + Send + Sync + 'static) -> Status {
         carry_out(run.claim_to_resume().unwrap(), &self.workshop, &Reporter::listening(listener)).unwrap()
     }
 
@@ -91,13 +91,13 @@ impl Bench {
     }
 }
 
-fn history(run: &Run) -> History {
+pub fn history(run: &Run) -> History {
     let mut history = History::default();
     history.refresh(run);
     history
 }
 
-fn reaches(event: &Event, stage: &str, done: u64) -> bool {
+pub fn reaches(event: &Event, stage: &str, done: u64) -> bool {
     matches!(event, Event::Progress(progress) if progress.stage == stage && progress.done >= done)
 }
 
@@ -224,8 +224,8 @@ impl Learner for Toy {
         Ok(Some(Tally { tokens: 1, loss, cross_entropy: loss }))
     }
 
-    fn samples(&self, _: &Reporter) -> Result<Vec<Sample>> {
-        Ok(Vec::new())
+    fn review(&self, _: &Reporter) -> Result<Review> {
+        Ok(Review::default())
     }
 
     fn export(&self, folder: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The training loop, for any model that is a [`Learner`].
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -9,10 +10,17 @@ use super::Recipe;
 use super::checkpoint::{self, Position};
 use super::loss::Tally;
 use super::optimiser::{Gradients, Slot};
-use super::runs::{Board, Kept, Log, Record, Sample, Step, TRAINING, Validated};
+use super::runs::{Board, Kept, Log, Record, SEEN, Sample, Step, TRAINING, Validated};
 use super::schedule::Order;
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Reporter};
+
+/// What a validation shows beside the loss.
+#[derive(Default)]
+pub struct Review {
+    pub samples: Vec<Sample>,
+    pub measures: BTreeMap<String, f64>,
+}
 
 /// A model with its examples. Nothing in it may depend on what was asked of it before.
 pub trait Learner {
@@ -27,7 +35,7 @@ pub trait Learner {
     /// The loss on the held-out examples, if there are any.
     fn validate(&self, reporter: &Reporter) -> Result<Option<Tally>>;
 
-    fn samples(&self, reporter: &Reporter) -> Result<Vec<Sample>>;
+    fn review(&self, reporter: &Reporter) -> Result<Review>;
 
     /// Writes the model as its users load it.
     fn export(&self, folder: &Path) -> Result<()>;
@@ -136,8 +144,10 @@ impl<'a> Trainer<'a> {
         let means = self.learner.validate(self.reporter)?.map(Tally::means);
         check_finite(means.map_or(0.0, |[loss, _]| loss), step)?;
         let (loss, cross_entropy) = (means.map(|means| means[0]), means.map(|means| means[1]));
-        let samples = self.learner.samples(self.reporter)?;
-        self.log.append(&Record::Validation(Validated { step, loss, cross_entropy, samples }))?;
+        let Review { samples, measures } = self.learner.review(self.reporter)?;
+        let unseen = measures.iter().filter(|(name, _)| !name.ends_with(SEEN));
+        let measured: String = unseen.map(|(name, value)| format!("  {name} {value:.3}")).collect();
+        self.log.append(&Record::Validation(Validated { step, loss, cross_entropy, samples, measures }))?;
 
         // Step 0 is only a baseline: nobody trains in order to keep the weights that they began with.
         let best = self.position.kept.and_then(|kept| kept.cross_entropy);
@@ -151,7 +161,8 @@ impl<'a> Trainer<'a> {
 
         let valid = cross_entropy.map(|value| format!("  valid cross-entropy {value:.3}"));
         let speed = self.speed().map(|speed| format!("  {speed:.0} {}/s", self.recipe.model.kind.unit()));
-        let line = format!("step {step}/{}{}{}", self.steps, valid.unwrap_or_default(), speed.unwrap_or_default());
+        let line =
+            format!("step {step}/{}{}{measured}{}", self.steps, valid.unwrap_or_default(), speed.unwrap_or_default());
         self.reporter.send(Event::Milestone(line));
         Ok(())
     }

@@ -2,28 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use tempfile::TempDir;
+use crate::{CAT, TINY, TINY_WRITER, assert_exit, copy_of, json, punchline, tiny};
 
-use crate::{TINY, TINY_WRITER, assert_exit, json, punchline};
-
-const CAT: &str = "assets/samples/cat.jpg";
 const ADAPTER: &str = "tests/fixtures/tiny/adapter";
-
-fn tiny(args: &[&str]) -> Command {
-    let mut command = punchline(args);
-    command.args(["--model", TINY, "--adapter", "none", "--writer-model", TINY_WRITER, "--writer-adapter", "none"]);
-    command
-}
-
-fn copy_of(folder: &str) -> TempDir {
-    let copy = tempfile::tempdir().unwrap();
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap().flatten() {
-        fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
-    }
-    copy
-}
 
 fn rewrite(path: &Path, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
     fs::write(path, change(fs::read(path).unwrap())).unwrap();
@@ -118,6 +100,8 @@ fn wrong_usage_exits_with_2() {
         &["caption", CAT, "--writer", "worst"],
         &["caption", CAT, "--description", " "],
         &["score", CAT],
+        &["score", CAT, "--caption", "x", "--only", "wit"],
+        &["score", CAT, "--caption", "x", "--summary"],
         &["explain", CAT, "--caption", "x", "--method", "magic"],
         &["models", "remove", "../etc"],
     ] {
@@ -176,7 +160,10 @@ fn a_table_is_scored_row_by_row() {
     );
     assert_eq!(lines.iter().map(|line| &line["line"]).collect::<Vec<_>>(), [1, 4]);
     let alone = json(&mut tiny(&["score", CAT, "--mode", "sarcasm", "--caption", "#thanks My boss found the rent."]));
-    assert_eq!((&lines[0]["logprobs"], &lines[0]["scores"]), (&alone["logprobs"], &alone["scores"]));
+    assert_eq!(lines[0]["logprobs"], alone["logprobs"]);
+    assert!(
+        ["rank", "humour", "benign", "fluency"].iter().all(|name| lines[0]["scores"][name] == alone["scores"][name])
+    );
 }
 
 #[test]
@@ -248,9 +235,9 @@ fn models_are_listed_used_offline_and_removed() {
         list["models"].as_array().unwrap().iter().map(|model| model["downloaded"] == true).collect::<Vec<_>>()
     };
 
-    assert_eq!(downloaded(), [false, false, true]);
+    assert_eq!(downloaded(), [false, false, true, false, false, false]);
     assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
     assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
     assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
-    assert_eq!(downloaded(), [false, false]);
+    assert_eq!(downloaded(), [false; 5]);
 }

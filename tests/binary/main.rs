@@ -2,21 +2,45 @@
 
 mod commands;
 mod parity;
+mod scores;
 mod training;
 
+use std::fs;
+use std::path::Path;
 use std::process::{Command, Output};
 
 use serde_json::Value;
+use tempfile::TempDir;
 
+const CAT: &str = "assets/samples/cat.jpg";
 const TINY_WRITER: &str = "tests/fixtures/tiny/writer";
 const TINY: &str = "tests/fixtures/tiny/model";
 
+/// With tiny networks for the scores, so that no test downloads the real ones unasked.
 fn punchline(args: &[&str]) -> Command {
+    bare(&[&["--score-models", "tests/fixtures/tiny/scores"], args].concat())
+}
+
+fn bare(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_punchline"));
     command.current_dir(env!("CARGO_MANIFEST_DIR")).args(args);
     // The stars of whoever runs the tests must not join the joke book.
     command.env("PUNCHLINE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/home"));
     command
+}
+
+fn tiny(args: &[&str]) -> Command {
+    let mut command = punchline(args);
+    command.args(["--model", TINY, "--adapter", "none", "--writer-model", TINY_WRITER, "--writer-adapter", "none"]);
+    command
+}
+
+fn copy_of(folder: &str) -> TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap().flatten() {
+        fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
+    }
+    copy
 }
 
 fn json_lines(output: &Output) -> Vec<Value> {

@@ -12,6 +12,7 @@ use crate::caption::{MAX_CANDIDATES, MAX_COUNT, Writer};
 use crate::dataset::Mode;
 use crate::error::Error;
 use crate::files;
+use crate::score::Network;
 
 const MODES: [(Mode, &str, &str); 2] = [
     (Mode::Humour, "Funny", "A joke about what is in the picture."),
@@ -145,8 +146,10 @@ fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, quick_wait: Option<D
             shared.commands.push(Command::Write);
         }
         let size = |writer: Writer| {
+            // The filter's network comes with the quick writer.
+            let filter = if writer == Writer::Quick { Network::MiniLm.download_bytes() } else { 0 };
             let is_stock = model.choice().weights(writer).model() == writer.default_model();
-            if is_stock { format!(" ({})", files::size(writer.download_bytes())) } else { String::new() }
+            if is_stock { format!(" ({})", files::size(writer.download_bytes() + filter)) } else { String::new() }
         };
         let wait = quick_wait
             .map_or(format!("{SLOWER} times as long"), |quick| files::duration((SLOWER * quick).as_secs_f64()));

@@ -9,6 +9,7 @@ mod evidence;
 mod filmstrip;
 mod insight;
 mod lookahead;
+mod marks;
 mod viewer;
 mod welcome;
 
@@ -34,6 +35,7 @@ use description::Descriptions;
 use evidence::Evidence;
 use filmstrip::Filmstrip;
 use lookahead::Lookahead;
+use marks::Marks;
 use viewer::Viewer;
 use welcome::Welcome;
 
@@ -59,6 +61,7 @@ pub struct Create {
     descriptions: Descriptions,
     evidence: Evidence,
     lookahead: Lookahead,
+    marks: Marks,
     writing: Option<Writing>,
 }
 
@@ -73,6 +76,7 @@ impl Create {
             descriptions: Descriptions::default(),
             evidence: Evidence::default(),
             lookahead: Lookahead::default(),
+            marks: Marks::new(wake),
             writing: None,
         }
     }
@@ -105,9 +109,10 @@ impl Create {
             && let Some(outcome) = shared.model.poll(&mut writing.task, &mut shared.notices)
         {
             match outcome {
-                Ok(Written { description, captions }) => {
+                Ok(Written { description, captions, held_back }) => {
                     self.composer.note_wait(writing.request.writer, writing.started.elapsed());
                     self.cards.add_written(&writing.picture, &writing.request, captions, &mut shared.store);
+                    self.cards.hold_back(&writing.picture, &writing.request, held_back);
                     if writing.request.description.is_none() {
                         self.descriptions.learn(writing.picture.clone(), description);
                     }
@@ -119,6 +124,13 @@ impl Create {
         }
         let subject = self.viewer.picture().zip(self.cards.selected());
         self.evidence.follow(subject, self.writing.is_none(), shared);
+        self.marks.follow(
+            self.viewer.picture(),
+            &self.cards.listed_texts(),
+            self.cards.latest_texts(),
+            self.writing.is_some(),
+            shared,
+        );
         let is_needed = self.writing.is_some() || self.evidence.is_working();
         let described = self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
         described.into_iter().for_each(|(picture, description)| self.descriptions.learn(picture, description));
@@ -161,6 +173,7 @@ impl Create {
             candidates: settings.candidates,
             creativity: settings.creativity,
             seed: settings.seed.unwrap_or_else(caption::random_seed),
+            allow_offensive: settings.allow_offensive,
         };
         if request.writer == Writer::Best && !shared.model.has_larger() {
             shared.model.unload();
@@ -191,7 +204,12 @@ impl Create {
         Panel::right("captions").default_size(SIDE_WIDTH).size_range(widths).frame(bar(0.0, 0.0)).show(ui, |ui| {
             let picture = self.viewer.picture().map(|picture| &picture.id);
             bar(WIDE, WIDE).show(ui, |ui| self.composer.show(ui, picture.is_some(), self.writing.is_some(), shared));
-            self.cards.show(ui, self.writing.as_ref().filter(|writing| Some(&writing.picture) == picture), shared);
+            self.cards.show(
+                ui,
+                self.writing.as_ref().filter(|writing| Some(&writing.picture) == picture),
+                &mut self.marks,
+                shared,
+            );
         });
         Panel::top("toolbar").resizable(false).frame(bar(WIDE, GAP)).show(ui, |ui| {
             self.viewer.toolbar(ui, &mut shared.commands);

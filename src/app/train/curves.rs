@@ -1,5 +1,7 @@
 //! A run's history, thinned to what a plot can show.
 
+use std::collections::BTreeMap;
+
 use crate::train::runs::{History, Step, Validated};
 
 const MOST_POINTS: usize = 400;
@@ -20,6 +22,7 @@ pub struct Curves {
     pub loss: Series,
     pub cross_entropy: Series,
     pub learning_rate: Points,
+    pub measures: BTreeMap<String, Points>,
     /// The validations that wrote any.
     pub samples: Vec<Validated>,
 }
@@ -45,7 +48,12 @@ impl Curves {
                 history.validations.iter().filter_map(|found| Some([found.step as f64, of_validation(found)?]));
             Series { trend: (0..training.len()).map(trend).collect(), validation: validation.collect(), training }
         };
+        let mut measures = BTreeMap::<_, Points>::new();
+        for Validated { step, measures: own, .. } in &history.validations {
+            own.iter().for_each(|(name, value)| measures.entry(name.clone()).or_default().push([*step as f64, *value]));
+        }
         Self {
+            measures,
             loss: series(|step| step.loss, |found| found.loss),
             cross_entropy: series(|step| step.cross_entropy, |found| found.cross_entropy),
             learning_rate: thinned(|step| step.learning_rate),

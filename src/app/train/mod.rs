@@ -4,6 +4,7 @@ mod confirm;
 mod curves;
 mod form;
 mod list;
+mod measures;
 mod page;
 mod plots;
 mod samples;
@@ -23,6 +24,7 @@ use super::theme::{self, GAP, HALF, palette};
 use crate::engine::AdapterChoice;
 use crate::error::Result;
 use crate::jobs::{Job, Wake, Worker};
+use crate::train::Subject;
 use crate::train::runs::{Run, Runs, State, Stop};
 use form::Form;
 use page::Page;
@@ -135,11 +137,9 @@ impl Train {
             (Action::Resume, _) => self.errand(move |_| run.enqueue().map(|()| Vec::new())),
             (Action::Delete, _) => {
                 let mut without = in_use.clone();
-                for (weights, is_stock) in [
-                    (&mut without.adapter, in_use.model.is_none()),
-                    (&mut without.larger_adapter, in_use.larger_model.is_none()),
-                    (&mut without.ranker, true),
-                ] {
+                for kind in Subject::ALL {
+                    let is_stock = kind.writer().is_none_or(|it| in_use.weights(it).model() == it.default_model());
+                    let weights = kind.weights_in(&mut without);
                     if *weights == adapter {
                         *weights = if is_stock { AdapterChoice::BuiltIn } else { AdapterChoice::None };
                     }
@@ -158,7 +158,11 @@ impl Train {
                 shared.settings.writer = writer.or(shared.settings.writer);
                 // The book's lines would crowd out the style that was just taught.
                 let closes_book = writer.is_some() && std::mem::take(&mut shared.settings.book);
-                let verb = if writer.is_some() { "writes" } else { "ranks" };
+                let verb = match recipe.model.kind {
+                    Subject::Quick | Subject::Larger => "writes",
+                    Subject::Ranker => "ranks",
+                    Subject::Judge | Subject::Benign | Subject::Fluency => "scores",
+                };
                 let aside = if closes_book { ", without the joke book" } else { "" };
                 shared.notices.confirm(&format!("Create now {verb} with {}{aside}", run.name()), None);
                 shared.commands.push(Command::ShowCreate);

@@ -5,7 +5,7 @@ use eframe::egui::{Button, Grid, Label, RichText, Ui, vec2};
 use super::curves::{Curves, Series};
 use super::samples::Samples;
 use super::watch::View;
-use super::{Action, plots};
+use super::{Action, measures, plots};
 use crate::app::commands::Command;
 use crate::app::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::{icons, widgets};
@@ -47,6 +47,7 @@ impl Page {
             if shown.len() > 1 {
                 comparison(ui, shown);
             }
+            measures::show(ui, shown);
             self.samples.show(ui, shown);
             self.details(ui, view);
             action
@@ -155,6 +156,7 @@ fn figures(ui: &mut Ui, view: &View) {
     };
     let (pace, pace_meaning) = match view.recipe.as_ref().map(|recipe| recipe.model.kind) {
         Some(Subject::Ranker) => ("Pairs a second", "Pairs of captions trained on."),
+        Some(kind) if kind.measure().is_some() => ("Texts a second", "Texts trained on."),
         _ => ("Tokens a second", "Caption tokens trained on."),
     };
     let tiles = [

@@ -8,6 +8,7 @@ use super::watch::View;
 use crate::app::theme::{self, palette};
 use crate::train::Recipe;
 use crate::train::loss::Loss;
+use crate::train::runs::SEEN;
 
 /// The length of the caption that a kernel is drawn for.
 const KERNEL_TOKENS: f64 = 20.0;
@@ -137,4 +138,23 @@ pub fn learning_rates(ui: &mut Ui, shown: &[&View], height: f32) {
     let lines: Vec<_> = shown.iter().enumerate().map(line).collect();
     let plot = fixed("learning rates", height).include_x(0.0).include_x(most_steps(shown)).include_y(0.0);
     draw(ui, plot, "learning rate", "step", |plot| lines.into_iter().rev().for_each(|line| plot.line(line)));
+}
+
+/// One of the validations' measures. A run on its own also shows it on what it trains on, if that was taken.
+pub fn measure(ui: &mut Ui, shown: &[&View], name: &str, height: f32) {
+    let colours: Vec<_> = (0..shown.len()).map(|place| colour(ui, place)).collect();
+    let plot = fixed(name, height).include_x(0.0).include_x(most_steps(shown)).include_y(0.0).include_y(1.0);
+    draw(ui, plot, name, "step", |plot| {
+        if let ([view], Some(seen)) = (shown, shown[0].curves.measures.get(&format!("{name}{SEEN}"))) {
+            plot.line(
+                Line::new(format!("{}, trained on", view.run.name()), seen.clone())
+                    .color(colours[0].gamma_multiply(0.4)),
+            );
+        }
+        for (view, colour) in shown.iter().zip(colours).rev() {
+            let points = view.curves.measures.get(name).cloned().unwrap_or_default();
+            plot.line(Line::new(view.run.name(), points.clone()).color(colour).width(2.0));
+            plot.points(Points::new(view.run.name(), points).color(colour).radius(2.5));
+        }
+    });
 }

@@ -40,8 +40,13 @@ impl Desk {
 
     fn window(&self) -> Window {
         let model = Some(format!("{}/tests/fixtures/tiny/model", env!("CARGO_MANIFEST_DIR")));
-        let flags =
-            |_| ModelChoice { model, adapter: AdapterChoice::None, device: Device::Cpu, ..ModelChoice::default() };
+        let flags = |_| ModelChoice {
+            scores: crate::score::tests::tiny(),
+            model,
+            adapter: AdapterChoice::None,
+            device: Device::Cpu,
+            ..ModelChoice::default()
+        };
         let workshop = Workshop { hub: Hub::from_environment(), features: self.home.path().join("features") };
         let mut launch =
             Launch::new(self.home.path(), Arc::new(workshop.hub.clone()), vec![sample("cat")], flags).unwrap();
@@ -101,6 +106,7 @@ fn from_a_folder_of_sidecars_to_captions_from_one_s_own_adapter() {
     window.replace("optimiser.learning_rate", "0.005").replace("The run's name", "My way").click("Start training");
 
     window.see("Finished · validation").see("Plot: loss").see("Plot: learning rate").see("held out").see(CATCHPHRASE);
+    window.see("Plot: humour").see("Plot: benign").see("Plot: fluency").see("Plot: diversity");
     window.click("Use this model").see("Create now writes with My-way, without the joke book");
     window.click("Write captions").see("Caption: ");
     let captions = window.captions();
@@ -175,4 +181,20 @@ fn bad_data_a_bad_recipe_and_a_failed_run_each_say_why() {
     window.click("Create").enter("Your own caption", "Mine").see("Mine: saliency").click("Star").click("Train");
     window.click("My stars").see("1 picture with 1 caption").click("Start training");
     window.see("there is no such model folder").see("The run mine stopped before its end").see("Resume");
+}
+
+#[test]
+fn a_benign_head_is_trained_from_a_table_and_then_filters() {
+    let desk = Desk::new();
+    let rows = ["The cat", "My boss", "Local dog", "This rocket", "A raccoon", CATCHPHRASE].map(|subject| {
+        VERBS.map(|verb| ENDS.map(|end| format!("{subject} {verb} {end},1\nhi {verb} {verb},0\n")).concat()).concat()
+    });
+    let table = desk.home.path().join("labels.csv");
+    fs::write(&table, format!("text,offensive\n{}", rows.concat())).unwrap();
+
+    let mut window = desk.window();
+    window.click("Benign").see("Each row has a text").drop_file(&table).see("180 texts, of which 90 offensive");
+    window.replace("schedule.epochs", "200").see("Trains on").click("Start training").see("Finished · validation");
+    window.see("Plot: balanced").see("Plot: offensive").click("Use this model").see("Create now scores with benign");
+    window.click("Write captions").see("held back as possibly offensive");
 }

@@ -7,13 +7,11 @@ use std::time::Duration;
 
 use super::curves::Curves;
 use crate::app::notices::Notices;
-use crate::caption::Ranker;
 use crate::error::Result;
 use crate::files;
 use crate::jobs::{Job, Reporter, Wake, Worker};
-use crate::nn::Adapter;
-use crate::train::Recipe;
 use crate::train::runs::{History, Run, Runs, State, Status};
+use crate::train::{Recipe, Subject};
 
 const LOOK_EVERY: Duration = Duration::from_millis(if cfg!(test) { 10 } else { 500 });
 
@@ -70,7 +68,7 @@ impl Watcher {
                         let mut history = stale.map(|(history, _)| history).unwrap_or_default();
                         history.refresh(&run);
                         let (recipe, has_weights) =
-                            (run.recipe().ok(), Adapter::is_in(&run.folder) || Ranker::is_in(&run.folder));
+                            (run.recipe().ok(), Subject::ALL.iter().any(|kind| kind.is_in(&run.folder)));
                         let curves = Arc::new(Curves::of(&history));
                         (history, View { run, status, recipe, has_weights, curves })
                     }

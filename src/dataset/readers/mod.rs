@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::row::Record;
 use super::{Row, Split};
 use crate::error::{At, Error, Result};
 use crate::jobs::Reporter;
@@ -24,7 +25,7 @@ const HIC_TABLE: &str = "oxford_hic_data";
 const TABLE_NAMES: [&str; 3] = [HIC_TABLE, "captions", "metadata"];
 
 /// Takes each row, or why it is bad, with its file and line.
-type Sink<'a> = &'a mut dyn FnMut(&Path, usize, Result<Row, String>) -> Result<()>;
+type Sink<'a, R = Row> = &'a mut dyn FnMut(&Path, usize, Result<R, String>) -> Result<()>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,6 +68,15 @@ impl Format {
             "csv" | "tsv" | "txt" => Self::Sheet,
             _ => return None,
         })
+    }
+}
+
+/// One file, in JSON Lines or as spreadsheets save it.
+pub fn read_any_table<R: Record>(path: &Path, reporter: &Reporter, sink: Sink<R>) -> Result<()> {
+    match Format::of_file(path) {
+        Some(Format::Table) => table::read(path, reporter, sink),
+        Some(Format::Sheet | Format::Hic) => sheet::read(path, reporter, sink),
+        _ => Err(Error::file(path, format!("this must be a .jsonl, .csv or .tsv file with {}", R::HEADER))),
     }
 }
 

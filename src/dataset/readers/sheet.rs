@@ -7,7 +7,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::text::{MAX_ROW_BYTES, NOT_UTF8, TOO_LONG, Text};
 use super::{Sink, folder_of};
-use crate::dataset::row::{Column, Row};
+use crate::dataset::row::{Column, Record};
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 
@@ -67,13 +67,13 @@ struct Header {
 }
 
 impl Header {
-    fn of(cells: &[&str]) -> Option<Self> {
+    fn of<R: Record>(cells: &[&str]) -> Option<Self> {
         let place = |column: Column| column.among(cells.iter().copied());
-        place(Column::Text).and(place(Column::Image).or(place(Column::ImageId)))?;
+        place(Column::Text).and(R::NEEDS.iter().copied().find_map(place))?;
         Some(Self { places: Column::ALL.map(place), width: cells.len() })
     }
 
-    fn row(&self, cells: &[&str], folder: &Path) -> Result<Row, String> {
+    fn row<R: Record>(&self, cells: &[&str], folder: &Path) -> Result<R, String> {
         if cells.len() > self.width {
             return Err(format!(
                 "the row has {} cells and the header has {}. Put quotation marks around text that holds the separator",
@@ -81,30 +81,27 @@ impl Header {
                 self.width
             ));
         }
-        Row::from_cells(folder, |column| Ok(self.places[column as usize].and_then(|place| cells.get(place))))
+        R::from_cells(folder, |column| Ok(self.places[column as usize].and_then(|place| cells.get(place))))
     }
 }
 
 /// The separator is whichever one makes a header of some row.
-fn open(path: &Path, reporter: &Reporter) -> Result<(Records, Header)> {
+fn open<R: Record>(path: &Path, reporter: &Reporter) -> Result<(Records, Header)> {
     for separator in SEPARATORS {
         let mut records = Records::open(path, separator, reporter)?;
-        if let Some(header) = (0..HEADER_SEARCH).find_map(|_| Header::of(&records.next()?.1.ok()?)) {
+        if let Some(header) = (0..HEADER_SEARCH).find_map(|_| Header::of::<R>(&records.next()?.1.ok()?)) {
             return Ok((records, header));
         }
     }
     reporter.check()?;
-    Err(Error::file(
-        path,
-        "there is no header row. A table needs a column named image (or image_id) and one named text (or caption)",
-    ))
+    Err(Error::file(path, format!("there is no header row. A table needs {}", R::HEADER)))
 }
 
-pub fn read(path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
-    let (mut records, header) = open(path, reporter)?;
+pub fn read<R: Record>(path: &Path, reporter: &Reporter, sink: Sink<R>) -> Result<()> {
+    let (mut records, header) = open::<R>(path, reporter)?;
     while let Some((line, cells)) = records.next() {
         // Tables that were joined end to end repeat their header.
-        if !cells.as_ref().is_ok_and(|cells| cells.is_empty() || Header::of(cells).as_ref() == Some(&header)) {
+        if !cells.as_ref().is_ok_and(|cells| cells.is_empty() || Header::of::<R>(cells).as_ref() == Some(&header)) {
             sink(path, line, cells.and_then(|cells| header.row(&cells, folder_of(path))))?;
         }
     }

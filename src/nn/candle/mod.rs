@@ -38,6 +38,23 @@ impl Candle {
         Self { fused: device.is_cpu().then(Kernels::best), device, tuning: None }
     }
 
+    pub fn gelu_erf(&self, x: &Tensor) -> Result<Tensor> {
+        self.activate(x, Kernels::gelu_erf, Tensor::gelu_erf)
+    }
+
+    /// candle's own activations are scalar on the CPU, and take as long as the products around them.
+    fn activate(
+        &self,
+        x: &Tensor,
+        ours: fn(Kernels, &mut [f32]),
+        own: fn(&Tensor) -> candle_core::Result<Tensor>,
+    ) -> Result<Tensor> {
+        let Some(kernels) = self.fused.filter(|_| !x.track_op()) else { return Ok(own(x)?) };
+        let mut values = self.download(x)?;
+        ours(kernels, &mut values);
+        Ok(Tensor::from_vec(values, x.shape(), &self.device)?)
+    }
+
     /// They take over in training, and wherever a gradient is tracked, since they keep far less for it.
     fn row_kernels(&self, x: &Tensor) -> Option<Kernels> {
         self.fused.filter(|_| self.tuning.is_some() || x.track_op())
@@ -126,7 +143,7 @@ impl Backend for Candle {
     }
 
     fn gelu(&self, x: Tensor) -> Result<Tensor> {
-        Ok(x.gelu()?)
+        self.activate(&x, Kernels::gelu, Tensor::gelu)
     }
 
     fn swiglu(&self, x: &Tensor) -> Result<Tensor> {

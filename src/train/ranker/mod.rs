@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use candle_core::{DType, Tensor, Var};
 
 use super::examples::{Example, Source};
-use super::loss::Tally;
+use super::loss::{Tally, logistic};
 use super::runs::{Run, Sample};
-use super::trainer::Learner;
+use super::trainer::{Learner, Review};
 use super::{Recipe, Workshop};
 use crate::caption::ranker::SIGNS;
 use crate::caption::{Ask, Ranker};
@@ -85,7 +85,7 @@ pub fn prepare(recipe: &Recipe, run: &Run, device: Device, workshop: &Workshop, 
         return Err(Error::Input("training cannot start from that ranker: it was trained for another adapter".into()));
     }
 
-    let mut draft = source.choose(recipe, &parts.vocabulary, reporter)?;
+    let mut draft = source.choose(recipe, Some(&parts.vocabulary), reporter)?;
     let read = Read { parts, root: &workshop.features, draft: &mut draft, reporter };
     let readings = device.open(choice.precision, choice.gpu.as_deref(), read)?;
     let examples = draft.settle(run, reporter)?;
@@ -125,7 +125,7 @@ impl Critic {
 
 /// The mean of `-log sigmoid(margin)`, and its tally, in which a pair counts as a token.
 fn measure(margins: &Tensor) -> Result<(Tally, Tensor)> {
-    let losses = (margins.neg()?.relu()? + (margins.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
+    let losses = logistic(margins)?;
     let sum = f64::from(losses.sum_all()?.to_scalar::<f32>()?);
     Ok((Tally { tokens: margins.elem_count(), loss: sum, cross_entropy: sum }, losses.mean_all()?))
 }
@@ -159,7 +159,7 @@ impl Learner for Critic {
     }
 
     /// The caption that it puts first.
-    fn samples(&self, _: &Reporter) -> Result<Vec<Sample>> {
+    fn review(&self, _: &Reporter) -> Result<Review> {
         let (weights, mut samples) = (self.current()?.unsqueeze(1)?, Vec::new());
         for (place, contest) in self.valid.iter().chain(&self.train).take(self.samples).enumerate() {
             let ranks: Vec<f32> = contest.features.matmul(&weights)?.squeeze(1)?.to_vec1()?;
@@ -173,7 +173,7 @@ impl Learner for Critic {
                 }));
             }
         }
-        Ok(samples)
+        Ok(Review { samples, ..Review::default() })
     }
 
     fn export(&self, folder: &Path) -> Result<()> {

@@ -18,6 +18,7 @@ use crate::dataset::Mode;
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::{Error, Result};
+use crate::score::ScoreChoice;
 use model::{BUILT_IN, spelling, weights_in};
 pub use model::{Model, Subject};
 pub use presets::{PRESETS, Preset};
@@ -31,6 +32,7 @@ pub struct Recipe {
     pub model: Model,
     pub lora: Lora,
     pub ranker: Ranking,
+    pub head: HeadPlan,
     pub loss: Loss,
     pub optimiser: Optimiser,
     pub schedule: Schedule,
@@ -84,6 +86,16 @@ impl Default for Ranking {
     }
 }
 
+/// A score's head. With neither hidden units nor a rank, it is linear.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HeadPlan {
+    pub hidden: u32,
+    /// Of the judge's bilinear term, and the weight of that term's squared length in the loss.
+    pub rank: u32,
+    pub penalty: f64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Lora {
@@ -125,11 +137,13 @@ pub struct Validation {
     pub patience: u32,
     pub max_pictures: u32,
     pub samples: u32,
+    /// Whether to give the four scores of a writer's captions, as far as their networks are downloaded.
+    pub scores: bool,
 }
 
 impl Default for Validation {
     fn default() -> Self {
-        Self { every: 0, patience: 0, max_pictures: 500, samples: 3 }
+        Self { every: 0, patience: 0, max_pictures: 500, samples: 3, scores: true }
     }
 }
 
@@ -158,30 +172,35 @@ impl Recipe {
     /// The base model on the recipe's device, with the weights that training starts from.
     pub fn choice(&self) -> ModelChoice {
         let Machine { device, gpu, precision, .. } = self.machine.clone();
-        self.put_into(ModelChoice { device, gpu, precision, ..ModelChoice::default() }, self.model.start())
+        let scores = ScoreChoice { models: self.model.score_models.clone(), ..ScoreChoice::default() };
+        self.put_into(ModelChoice { device, gpu, precision, scores, ..ModelChoice::default() }, self.model.start())
     }
 
     /// `choice`, with `weights` in the place of what this recipe trains, and with whatever they depend on.
-    pub fn put_into(&self, choice: ModelChoice, weights: AdapterChoice) -> ModelChoice {
+    pub fn put_into(&self, mut choice: ModelChoice, weights: AdapterChoice) -> ModelChoice {
         let model = Some(self.model.base.clone()).filter(|base| base != self.model.kind.reader().default_model());
         match self.model.kind {
-            Subject::Quick => ModelChoice { model, adapter: weights, ..choice },
-            Subject::Larger => ModelChoice { larger_model: model, larger_adapter: weights, ..choice },
-            Subject::Ranker => {
-                ModelChoice { model, adapter: weights_in(&self.ranker.adapter), ranker: weights, ..choice }
+            Subject::Quick => choice.model = model,
+            Subject::Larger => choice.larger_model = model,
+            Subject::Ranker => (choice.model, choice.adapter) = (model, weights_in(&self.ranker.adapter)),
+            Subject::Judge | Subject::Benign | Subject::Fluency => {
+                choice.scores.models = self.model.score_models.clone()
             }
         }
+        *self.model.kind.weights_in(&mut choice) = weights;
+        choice
     }
 
     /// Built-in adapters fit only their own models, and the built-in ranker only the built-in adapter.
     pub fn built_in_fits(&self) -> bool {
-        self.model.base == self.model.kind.reader().default_model()
+        (self.model.base == self.model.kind.reader().default_model() || self.model.kind.measure().is_some())
             && (self.model.kind != Subject::Ranker || self.choice().adapter == AdapterChoice::BuiltIn)
     }
 
-    pub fn set_choice(&mut self, choice: ModelChoice) {
+    pub fn set_choice(&mut self, mut choice: ModelChoice) {
         self.model.base = choice.weights(self.model.kind.reader()).model().to_owned();
-        self.model.set_start(self.model.kind.weights_in(&choice).clone());
+        self.model.set_start(self.model.kind.weights_in(&mut choice).clone());
+        self.model.score_models = choice.scores.models;
         if self.model.kind == Subject::Ranker {
             self.ranker.adapter = spelling(choice.adapter);
         }
@@ -195,6 +214,7 @@ impl Recipe {
             path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
         };
         self.data.path = self.data.path.as_deref().map(anchored);
+        self.model.score_models = self.model.score_models.as_deref().map(anchored);
         for weights in [&mut self.model.start_from, &mut self.ranker.adapter] {
             if let AdapterChoice::Folder(folder) = weights_in(weights) {
                 *weights = anchored(&folder);

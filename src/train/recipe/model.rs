@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::caption::Writer;
+use crate::caption::{Ranker, Writer};
 use crate::dataset::Purpose;
 use crate::engine::{AdapterChoice, ModelChoice};
+use crate::nn::Adapter;
+use crate::score::Measure;
+use crate::score::head::Head;
 
 pub const BUILT_IN: &str = "built-in";
 const NONE: &str = "none";
@@ -17,43 +20,82 @@ pub enum Subject {
     Quick,
     Larger,
     Ranker,
+    Judge,
+    Benign,
+    Fluency,
 }
 
 impl Subject {
+    pub const ALL: [Self; 6] = [Self::Quick, Self::Larger, Self::Ranker, Self::Judge, Self::Benign, Self::Fluency];
+
     /// Whose adapter it is.
     pub fn writer(self) -> Option<Writer> {
         match self {
             Self::Quick => Some(Writer::Quick),
             Self::Larger => Some(Writer::Best),
-            Self::Ranker => None,
+            _ => None,
         }
     }
 
-    /// Whose model the examples go through.
+    /// Whose model the examples go through, unless it is a score's head.
     pub fn reader(self) -> Writer {
         self.writer().unwrap_or(Writer::Quick)
     }
 
-    pub fn weights_in(self, choice: &ModelChoice) -> &AdapterChoice {
+    /// The score whose head it is.
+    pub fn measure(self) -> Option<Measure> {
         match self {
-            Self::Quick => &choice.adapter,
-            Self::Larger => &choice.larger_adapter,
-            Self::Ranker => &choice.ranker,
+            Self::Judge => Some(Measure::Humour),
+            Self::Benign => Some(Measure::Benign),
+            Self::Fluency => Some(Measure::Fluency),
+            Self::Quick | Self::Larger | Self::Ranker => None,
+        }
+    }
+
+    pub fn weights_in(self, choice: &mut ModelChoice) -> &mut AdapterChoice {
+        match (self, self.measure()) {
+            (_, Some(measure)) => choice.scores.head_mut(measure),
+            (Self::Larger, _) => &mut choice.larger_adapter,
+            (Self::Ranker, _) => &mut choice.ranker,
+            _ => &mut choice.adapter,
+        }
+    }
+
+    /// Whether `folder` holds what a run of this kind makes.
+    pub fn is_in(self, folder: &Path) -> bool {
+        match (self, self.measure()) {
+            (_, Some(measure)) => Head::is_in(folder, measure),
+            (Self::Ranker, _) => Ranker::is_in(folder),
+            _ => Adapter::is_in(folder),
         }
     }
 
     pub fn purpose(self) -> Purpose {
-        if self == Self::Ranker { Purpose::Ranking } else { Purpose::Writing }
+        match self {
+            Self::Ranker => Purpose::Ranking,
+            Self::Benign => Purpose::Screening,
+            _ => Purpose::Writing,
+        }
     }
 
     /// What a run makes.
     pub fn noun(self) -> &'static str {
-        if self == Self::Ranker { "ranker" } else { "adapter" }
+        match self {
+            Self::Quick | Self::Larger => "adapter",
+            Self::Ranker => "ranker",
+            Self::Judge => "humour judge",
+            Self::Benign => "benign head",
+            Self::Fluency => "fluency head",
+        }
     }
 
     /// What its loss is a mean over.
     pub fn unit(self) -> &'static str {
-        if self == Self::Ranker { "caption pairs" } else { "caption tokens" }
+        match self {
+            Self::Quick | Self::Larger => "caption tokens",
+            Self::Ranker => "caption pairs",
+            Self::Judge | Self::Benign | Self::Fluency => "texts",
+        }
     }
 }
 
@@ -66,12 +108,14 @@ pub struct Model {
     pub(super) start_from: PathBuf,
     /// Halves the size of the adapter that is saved. Checkpoints stay in f32.
     pub save_f16: bool,
+    /// A folder of the scores' networks, in place of the hub's.
+    pub score_models: Option<PathBuf>,
 }
 
 impl Default for Model {
     fn default() -> Self {
         let base = Writer::Quick.default_model().to_owned();
-        Self { kind: Subject::Quick, base, start_from: NONE.into(), save_f16: false }
+        Self { kind: Subject::Quick, base, start_from: NONE.into(), save_f16: false, score_models: None }
     }
 }
 

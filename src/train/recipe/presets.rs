@@ -9,7 +9,8 @@ pub struct Preset {
     text: &'static str,
 }
 
-pub static PRESETS: [Preset; 6] = [
+/// The scores' come last.
+pub static PRESETS: [Preset; 9] = [
     Preset {
         name: "my-style",
         label: "My style",
@@ -45,6 +46,24 @@ pub static PRESETS: [Preset; 6] = [
         label: "Tiny",
         meaning: "A few steps, to see that everything works.",
         text: include_str!("../../../recipes/tiny.toml"),
+    },
+    Preset {
+        name: "judge",
+        label: "Judge",
+        meaning: "The humour score: tells a picture's jokes from other pictures', from random text and from descriptions.",
+        text: include_str!("../../../recipes/judge.toml"),
+    },
+    Preset {
+        name: "benign",
+        label: "Benign",
+        meaning: "The benign score, from a table with the columns text and offensive.",
+        text: include_str!("../../../recipes/benign.toml"),
+    },
+    Preset {
+        name: "fluency",
+        label: "Fluency",
+        meaning: "The fluency score: tells captions from their own words, shuffled.",
+        text: include_str!("../../../recipes/fluency.toml"),
     },
 ];
 

@@ -25,8 +25,8 @@ impl Recipe {
     #[rustfmt::skip]
     pub fn settings(&mut self) -> Vec<Setting<'_>> {
         use Value::{Count, Number};
-        let Self { seed, data, model, lora, ranker, loss, optimiser, schedule, validation, machine, .. } = self;
-        let writes = model.kind != Subject::Ranker;
+        let Self { seed, data, model, lora, ranker, head, loss, optimiser, schedule, validation, machine, .. } = self;
+        let (writes, scores, judges) = (model.kind.writer().is_some(), model.kind.measure().is_some(), model.kind == Subject::Judge);
         let (kernel, in_steps) = (if writes { loss.kernel } else { Kernel::None }, schedule.decay == Decay::Step);
         let when = |applies, key, label, value, meaning| Setting { key, label, meaning, value, applies };
         let always = |key, label, value, meaning| when(true, key, label, value, meaning);
@@ -55,8 +55,14 @@ impl Recipe {
                 "The adapter's effect is scaled by alpha over rank."),
             when(writes, "lora.layers", "Layers to adapt", Count(&mut lora.layers, 1..=1000),
                 "How many of the decoder's layers learn, counted from the top. Fewer are quicker."),
-            when(!writes, "ranker.state_share", "Hidden state's share", Number(&mut ranker.state_share, 0.0..=1.0),
+            when(!writes && !scores, "ranker.state_share", "Hidden state's share", Number(&mut ranker.state_share, 0.0..=1.0),
                 "How freely the weights on the model's hidden state move. More needs more ratings."),
+            when(scores, "head.hidden", "Hidden units", Count(&mut head.hidden, 0..=4096),
+                "The width of the head's hidden layer on the text. 0 leaves it out."),
+            when(judges, "head.rank", "Bilinear rank", Count(&mut head.rank, 0..=1024),
+                "The size of the term that matches a caption to its picture. 0 leaves it out, as the paper does."),
+            when(judges, "head.penalty", "Bilinear penalty", Number(&mut head.penalty, 0.0..=1000.0),
+                "Keeps that term small. Fewer pictures need more."),
             always("optimiser.beta1", "AdamW beta 1", Number(&mut optimiser.beta1, 0.0..=0.999_999),
                 "How long the mean of the gradients remembers."),
             always("optimiser.beta2", "AdamW beta 2", Number(&mut optimiser.beta2, 0.0..=0.999_999),
@@ -67,7 +73,7 @@ impl Recipe {
                 "A longer gradient is cut to this length. 0 turns that off."),
             always("data.valid_fraction", "Share held out", Number(&mut data.valid_fraction, 0.0..=0.9),
                 "The part of the pictures kept for validation, if the data set has no such split."),
-            always("data.max_captions", "Captions per picture", Count(&mut data.max_captions, 0..=MANY),
+            when(model.kind != Subject::Benign, "data.max_captions", "Captions per picture", Count(&mut data.max_captions, 0..=MANY),
                 "Only this many of each picture's captions are used, best scored first. 0 uses all."),
             always("data.max_pictures", "Training pictures", Count(&mut data.max_pictures, 0..=MANY),
                 "Only the first this many pictures are trained on. 0 uses all."),
@@ -77,7 +83,7 @@ impl Recipe {
                 "Stops after this many validations with no gain, and keeps the best weights. 0 keeps the last."),
             always("validation.max_pictures", "Validation pictures", Count(&mut validation.max_pictures, 0..=MANY),
                 "Only the first this many held-out pictures are measured. 0 uses all."),
-            always("validation.samples", "Sample pictures", Count(&mut validation.samples, 0..=16),
+            when(!scores, "validation.samples", "Sample pictures", Count(&mut validation.samples, 0..=16),
                 "How many pictures get a sample caption at each validation."),
             always("machine.checkpoint_seconds", "Seconds between checkpoints", Count(&mut machine.checkpoint_seconds, 0..=86_400),
                 "The most work that a crash can lose."),

@@ -37,7 +37,8 @@ fn every_number_has_a_range_that_holds_its_default() {
 #[test]
 fn the_manual_lists_every_key() {
     let manual = include_str!("../../../docs/recipes.md");
-    let recipe = Recipe::parse("data = { path = 'a', min_score = 1 }\nmachine.gpu = 'a'").unwrap();
+    let recipe =
+        Recipe::parse("data = { path = 'a', min_score = 1 }\nmachine.gpu = 'a'\nmodel.score_models = 'a'").unwrap();
     for (key, _) in recipe.flattened() {
         assert!(manual.contains(&format!("`{key}`")), "{key}");
     }

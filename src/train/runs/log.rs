@@ -1,5 +1,6 @@
 //! A run's `log.jsonl`: a line for each step and each validation.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -11,6 +12,8 @@ use crate::caption::Ask;
 use crate::error::{At, Error, Result};
 
 const FILE: &str = "log.jsonl";
+/// Ends the name of a measure that was taken on training examples.
+pub const SEEN: &str = "_seen";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -39,6 +42,9 @@ pub struct Validated {
     pub loss: Option<f64>,
     pub cross_entropy: Option<f64>,
     pub samples: Vec<Sample>,
+    /// From 0 to 1: the scores of a writer's captions, or a head's accuracies.
+    #[serde(default)]
+    pub measures: BTreeMap<String, f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,10 +10,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Recipe, Subject};
+use super::Recipe;
 use crate::error::{At, Error, Result};
 pub use board::{Board, TRAINING};
-pub use log::{History, Log, Record, Sample, Step, Validated};
+pub use log::{History, Log, Record, SEEN, Sample, Step, Validated};
 pub use run::{Claim, Run, Stop};
 pub use status::{Kept, State, Status};
 
@@ -71,8 +71,11 @@ impl Runs {
 
     /// Adds a run to the queue, or with `sweep` one for each of the paper's losses.
     pub fn enqueue(&self, name: &str, recipe: &Recipe, sweep: bool) -> Result<Vec<Run>> {
-        if sweep && recipe.model.kind == Subject::Ranker {
-            return Err(Error::Input("a sweep compares a writer's losses, and a ranker has only one".to_owned()));
+        if sweep && recipe.model.kind.writer().is_none() {
+            return Err(Error::Input(format!(
+                "a sweep compares a writer's losses, and a {} has only one",
+                recipe.model.kind.noun()
+            )));
         }
         let variants = recipe.sweep().into_iter().map(|(slug, recipe)| (format!("{name:.40}-{slug}"), recipe));
         let recipes = if sweep { variants.collect() } else { vec![(name.to_owned(), recipe.clone())] };

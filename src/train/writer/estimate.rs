@@ -1,12 +1,10 @@
 //! A run's time and memory before it starts. This machine's pace is measured on a thin slice of the
 //! model with random weights, so nothing has to be downloaded or loaded.
 
-use std::time::Instant;
-
 use super::packing::{self, MAX_TARGETS};
 use super::{measure, plan, tuning};
 use crate::caption::{Writer, larger, quick};
-use crate::dataset::{Counts, DataSet, Split};
+use crate::dataset::{DataSet, Split};
 use crate::device::{Device, Errand, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::Result;
@@ -14,6 +12,7 @@ use crate::hub::Hub;
 use crate::jobs;
 use crate::nn::smolvlm::{self, Config, Eye};
 use crate::nn::{Backend, Checkpoint, siglip, smollm};
+use crate::train::estimate::{BYTES_PER_TOKEN, Estimate, FIXED_BYTES, time};
 use crate::train::examples::check_selection;
 use crate::train::selection::{Chosen, select};
 use crate::train::{Recipe, Subject};
@@ -25,11 +24,8 @@ const PROBE_CAPTIONS: (u32, u32) = (8, 14);
 const PROMPT_TOKENS: usize = 16;
 /// The larger writer's whole prompt, with a usual description.
 const DESCRIBED_TOKENS: usize = 44;
-const BYTES_PER_TOKEN: f64 = 4.3;
 /// A sample's tokens come one at a time, each costing about as much as this many in a tree.
 const SAMPLE_ROWS: f64 = 16.0 * 14.0;
-/// The program, the tokenizer and the allocator's slack.
-const FIXED_BYTES: f64 = 0.25e9;
 
 /// Seconds on this machine.
 pub struct Pace {
@@ -40,27 +36,6 @@ pub struct Pace {
     /// For one token in one layer: without a gradient, and with one.
     frozen: f64,
     tuned: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub train: Counts,
-    pub valid: Counts,
-    pub steps: usize,
-    /// Spent once for a set of pictures, since their features are cached.
-    pub looking_seconds: f64,
-    pub training_seconds: f64,
-    pub memory_bytes: u64,
-    pub disk_bytes: u64,
-}
-
-/// The quicker of two tries, since the first also warms up.
-fn time(work: impl Fn() -> Result<()>) -> Result<f64> {
-    let once = || {
-        let start = Instant::now();
-        work().map(|()| start.elapsed().as_secs_f64())
-    };
-    Ok(once()?.min(once()?))
 }
 
 struct TimeLooking<'a>(&'a Config);
@@ -126,8 +101,7 @@ impl Pace {
         let chosen = select(set, recipe);
         check_selection(set, recipe, &chosen)?;
         let of = |split| chosen.iter().filter(move |picture: &&Chosen| picture.split == split);
-        let counts =
-            |split| Counts { pictures: of(split).count(), captions: of(split).map(|one| one.captions.len()).sum() };
+        let counts = |split| Chosen::count(&chosen, split);
         let (train, valid, text) = (counts(Split::Train), counts(Split::Valid), &self.config.text);
 
         let (kind, picture_tokens) = (recipe.model.kind, self.config.token_grid().pow(2));
@@ -173,6 +147,7 @@ impl Pace {
                 training_seconds: 0.0,
                 memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 3.0 * states) as u64,
                 disk_bytes: (3.0 * states) as u64,
+                download_bytes: 0,
             });
         }
         let pictures = if kind == Subject::Larger { 0.0 } else { pictures };
@@ -184,6 +159,7 @@ impl Pace {
             training_seconds: studying + validations * checking,
             memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 8.0 * adapter + graph) as u64,
             disk_bytes: (4.0 * adapter + pictures * 4.0 * picture_tokens as f64 * width) as u64,
+            download_bytes: 0,
         })
     }
 }

@@ -76,7 +76,7 @@ impl Errand for Look<'_> {
                     if !tokens.iter().all(|value| value.is_finite()) {
                         return Err(Error::not_numbers());
                     }
-                    features.shelf.keep(example.id.as_str(), &bytemuck::pod_collect_to_vec(&tokens))?;
+                    features.shelf.keep(example.id.as_str(), &bytemuck::pod_collect_to_vec::<_, Line>(&tokens))?;
                 }
                 Err(error) => broken.push((example.id.clone(), error)),
             }

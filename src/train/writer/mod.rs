@@ -2,10 +2,12 @@
 
 pub mod estimate;
 mod features;
+mod grading;
 mod packing;
 #[cfg(test)]
 mod tests;
 
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 
 use candle_core::{DType, Tensor, Var};
@@ -13,7 +15,7 @@ use candle_core::{DType, Tensor, Var};
 use super::examples::{Example, Examples, Source};
 use super::loss::{Loss, Tally};
 use super::runs::{Run, Sample};
-use super::trainer::Learner;
+use super::trainer::{Learner, Review};
 use super::{Recipe, Workshop};
 use crate::caption::{self, Ask, Prompt, Vocabulary, Writer, larger, quick};
 use crate::device::Device;
@@ -22,7 +24,9 @@ use crate::jobs::{Event, Reporter};
 use crate::nn::candle::{Candle, Tuning};
 use crate::nn::llama::Llama;
 use crate::nn::{Adapter, Backend, Checkpoint, Plan, llama, smollm, smolvlm};
+use crate::score::Scorer;
 use features::Features;
+use grading::Grades;
 use packing::{Exchange, Packed};
 
 const LOADING: &str = "Loading the model";
@@ -35,6 +39,9 @@ pub struct Pupil {
     features: Option<Features>,
     examples: Examples,
     recipe: Recipe,
+    scorer: RefCell<Scorer>,
+    /// Whether the user has been told of any scores that are lacking.
+    told: Cell<bool>,
 }
 
 fn plan(recipe: &Recipe, all_layers: usize, start: Option<Adapter>) -> Plan {
@@ -72,7 +79,7 @@ pub fn prepare(
         Writer::Quick => {
             let parts = quick::Parts::open(&folder, None)?;
             let (on, layers) = open_backend(&parts.checkpoint, &parts.config.text)?;
-            let mut draft = source.choose(recipe, &parts.vocabulary, reporter)?;
+            let mut draft = source.choose(recipe, Some(&parts.vocabulary), reporter)?;
             let look = features::Look { parts: &parts, root: &workshop.features, draft: &mut draft, reporter };
             let features = device.open(choice.precision, choice.gpu.as_deref(), look)?;
             let examples = draft.settle(run, reporter)?;
@@ -83,13 +90,14 @@ pub fn prepare(
         Writer::Best => {
             let parts = larger::Parts::open(&folder, None)?;
             let (on, layers) = open_backend(&parts.checkpoint, &parts.config.text)?;
-            let examples = source.choose(recipe, &parts.vocabulary, reporter)?.settle(run, reporter)?;
+            let examples = source.choose(recipe, Some(&parts.vocabulary), reporter)?.settle(run, reporter)?;
             let decoder = smollm::load(&on, &parts.checkpoint, &parts.config, reporter.counter(LOADING, layers))?;
             (on, decoder, parts.vocabulary, None, examples)
         }
     };
     reporter.send(Event::Device(on.description()));
-    Ok(Pupil { on, decoder, vocabulary, features, examples, recipe: recipe.clone() })
+    let scorer = RefCell::new(Scorer::new(workshop.hub.clone(), choice.scores));
+    Ok(Pupil { on, decoder, vocabulary, features, examples, recipe: recipe.clone(), scorer, told: Cell::new(false) })
 }
 
 fn tuning(on: &Candle) -> Result<&Tuning> {
@@ -156,22 +164,31 @@ impl Learner for Pupil {
         Ok((tally.tokens > 0).then_some(tally))
     }
 
-    fn samples(&self, reporter: &Reporter) -> Result<Vec<Sample>> {
+    fn review(&self, reporter: &Reporter) -> Result<Review> {
         let Examples { train, valid } = &self.examples;
         let is_taught = |ask: &Ask| train.iter().flat_map(|example| &example.captions).any(|(used, _)| used == ask);
         let (asks, count): (Vec<_>, _) =
             (Ask::ALL.into_iter().filter(is_taught).collect(), self.recipe.validation.samples as usize);
         let (mut each_picture, mut samples) = (reporter.counter("Writing samples", count), Vec::new());
+        let mut grades = Grades::default();
         for (place, example) in valid.iter().chain(train).take(count).enumerate() {
             each_picture()?;
             let trunk = self.decoder.start(&self.on, &self.trunk(example)?)?;
+            // Its features are cached, so the picture itself may be gone by now.
+            let picture = self.recipe.validation.scores.then(|| example.open_picture().ok()).flatten();
             for &ask in &asks {
+                let graded = picture.as_ref().filter(|_| ask != Ask::Plain);
+                let numbers = place..place + if graded.is_some() { grading::CAPTIONS } else { 1 };
                 let (on, decoder, vocabulary) = (&self.on, &self.decoder, &self.vocabulary);
-                let text = caption::sample(Prompt { on, decoder, vocabulary, cache: trunk.fork(on)? }, ask, place)?;
+                let mut texts =
+                    caption::sample(Prompt { on, decoder, vocabulary, cache: trunk.fork(on)? }, ask, numbers)?;
+                graded
+                    .map_or(Ok(()), |picture| grades.add(&mut self.scorer.borrow_mut(), picture, &texts, reporter))?;
+                let text = texts.swap_remove(0);
                 samples.push(Sample { image: example.image.clone(), mode: ask, text, held_out: place < valid.len() });
             }
         }
-        Ok(samples)
+        Ok(Review { samples, measures: grades.means(!self.told.replace(true), reporter) })
     }
 
     fn export(&self, folder: &Path) -> Result<()> {

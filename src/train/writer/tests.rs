@@ -173,7 +173,7 @@ fn descriptions_are_taught_under_their_own_request_and_never_validated_on() {
     assert_eq!(lessons(&pupil.examples.valid), [(Ask::Humour, "A".into())]);
     let request = pupil.vocabulary.text(pupil.exchanges(&pupil.examples.train[0]).unwrap()[1].0);
     assert_eq!(request, "Describe the picture in one sentence.<end_of_utterance>\nAssistant:");
-    let sampled: Vec<_> = pupil.samples(&Reporter::silent()).unwrap().iter().map(|sample| sample.mode).collect();
+    let sampled: Vec<_> = pupil.review(&Reporter::silent()).unwrap().samples.iter().map(|sample| sample.mode).collect();
     assert_eq!(sampled, [Ask::Humour, Ask::Plain]);
 }
 

@@ -1,5 +1,6 @@
 //! The list of captions: which one is selected, and what can be done to it.
 
+mod scores;
 mod view;
 
 use std::collections::HashMap;
@@ -32,6 +33,8 @@ pub struct Cards {
     starred_only: bool,
     editing: Option<Editing>,
     typed: String,
+    /// What each picture's latest request held back. It is not saved unless the user asks to see it.
+    held_back: HashMap<PictureId, (Request, Vec<Caption>)>,
     removed: Vec<(PictureId, StoredCaption)>,
 }
 
@@ -59,6 +62,36 @@ impl Cards {
     /// Every caption that the picture in view has had.
     pub fn texts(&self) -> Vec<String> {
         self.deck().map(Deck::texts).unwrap_or_default()
+    }
+
+    pub fn listed_texts(&self) -> Vec<String> {
+        self.listed().map(deck::full_text).collect()
+    }
+
+    /// When the latest request of those listed was made.
+    fn latest(&self) -> Option<i64> {
+        self.listed().find(|caption| caption.source != deck::TYPED).map(|caption| caption.created_ms)
+    }
+
+    pub fn latest_texts(&self) -> Vec<String> {
+        let latest = self.latest();
+        self.listed().filter(|caption| Some(caption.created_ms) == latest).map(deck::full_text).collect()
+    }
+
+    pub fn hold_back(&mut self, picture: &PictureId, request: &Request, captions: Vec<Caption>) {
+        self.held_back.insert(picture.clone(), (request.clone(), captions));
+    }
+
+    fn held_back(&self) -> usize {
+        self.picture.as_ref().and_then(|picture| self.held_back.get(picture)).map_or(0, |(_, captions)| captions.len())
+    }
+
+    fn show_held_back(&mut self, store: &mut Store) {
+        if let Some((picture, (request, captions))) =
+            self.picture.as_ref().and_then(|it| self.held_back.remove_entry(it))
+        {
+            self.add_written(&picture, &request, captions, store);
+        }
     }
 
     pub fn add_written(&mut self, picture: &PictureId, request: &Request, captions: Vec<Caption>, store: &mut Store) {

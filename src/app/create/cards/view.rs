@@ -6,10 +6,11 @@ use eframe::egui::{
     WidgetInfo, vec2,
 };
 
-use super::{Cards, Editing};
+use super::{Cards, Editing, scores};
 use crate::app::commands::Command;
 use crate::app::create::Writing;
 use crate::app::create::deck::{self, Deck};
+use crate::app::create::marks::Marks;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::{Shared, icons, widgets};
 use crate::caption::Source;
@@ -25,7 +26,7 @@ const FILTERS: [(bool, &str, &str); 2] =
 const LINE_HEIGHT: f32 = 21.0;
 
 impl Cards {
-    pub fn show(&mut self, ui: &mut Ui, writing: Option<&Writing>, shared: &mut Shared) {
+    pub fn show(&mut self, ui: &mut Ui, writing: Option<&Writing>, marks: &mut Marks, shared: &mut Shared) {
         let inset = |y| Frame::new().inner_margin(theme::margin(WIDE, y));
         Panel::bottom("own caption").resizable(false).frame(inset(WIDE + HALF)).show(ui, |ui| {
             ui.add_enabled_ui(self.picture.is_some(), |ui| self.own_caption(ui, shared));
@@ -36,7 +37,10 @@ impl Cards {
             widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
                 ui.label(widgets::bold("Captions", theme::BODY_TEXT));
                 widgets::from_right(ui, |ui| {
-                    widgets::segmented(ui, &mut self.starred_only, &FILTERS, vec2(128.0, SMALL_CONTROL_HEIGHT))
+                    widgets::segmented(ui, &mut self.starred_only, &FILTERS, vec2(128.0, SMALL_CONTROL_HEIGHT));
+                    if let Some(value) = marks.diversity(self.latest_texts()) {
+                        widgets::from_left(ui, |ui| scores::diversity(ui, value));
+                    }
                 });
             });
         });
@@ -52,7 +56,13 @@ impl Cards {
                 if let Some(writing) = writing {
                     drafts(ui, writing);
                 }
-                self.list(ui, writing.is_some(), shared);
+                if writing.is_none() && self.held_back() > 0 && scores::held_back(ui, self.held_back()) {
+                    self.show_held_back(&mut shared.store);
+                }
+                self.list(ui, writing.is_some(), marks, shared);
+                if self.listed().next().is_some() {
+                    scores::download(ui, marks, shared);
+                }
             });
         });
     }
@@ -76,24 +86,24 @@ impl Cards {
         });
     }
 
-    fn list(&mut self, ui: &mut Ui, is_writing: bool, shared: &mut Shared) {
+    fn list(&mut self, ui: &mut Ui, is_writing: bool, marks: &Marks, shared: &mut Shared) {
         let captions: Vec<StoredCaption> = self.listed().cloned().collect();
         if captions.is_empty() && !is_writing && self.deck().is_some_and(Deck::is_read) {
             empty(ui, self.starred_only);
         }
         // The latest request, with anything typed since, stands above the heading.
-        let latest = captions.iter().find(|caption| caption.source != deck::TYPED).map(|caption| caption.created_ms);
+        let latest = self.latest();
         let earlier = captions.iter().position(|caption| is_writing || Some(caption.created_ms) < latest);
         for (place, caption) in captions.iter().enumerate() {
             if Some(place) == earlier && !self.starred_only {
                 ui.add_space(HALF);
                 ui.label(widgets::hint(ui, "Earlier"));
             }
-            self.card(ui, caption, shared);
+            self.card(ui, caption, marks, shared);
         }
     }
 
-    fn card(&mut self, ui: &mut Ui, caption: &StoredCaption, shared: &mut Shared) {
+    fn card(&mut self, ui: &mut Ui, caption: &StoredCaption, marks: &Marks, shared: &mut Shared) {
         let (colours, chosen) = (palette(ui), self.selected == Some(caption.id));
         let mut command = None;
         let card = ui.scope_builder(UiBuilder::new().id_salt(caption.id).sense(Sense::click()), |ui| {
@@ -115,6 +125,7 @@ impl Cards {
                     },
                     None => _ = ui.label(styled(ui, caption)),
                 }
+                self.picture.iter().for_each(|picture| scores::meters(ui, marks, picture, &deck::full_text(caption)));
                 command = footer(ui, caption);
             });
         });

@@ -9,11 +9,11 @@ use crate::app::intake::Intake;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
-use crate::dataset::{DataSet, Mode, Purpose, Stats};
+use crate::dataset::{DataSet, LabelledSet, Mode, Purpose, Skipped, Stats};
 use crate::error::{Error, Result};
 use crate::jobs::{Event, Job, Progress, Wake, Worker};
 use crate::picture::{self, samples};
-use crate::train::{Recipe, Subject};
+use crate::train::{Material, Recipe, Subject};
 use crate::{files, library};
 
 const TILE: Vec2 = vec2(72.0, 56.0);
@@ -21,8 +21,9 @@ const SKIPS_HEIGHT: f32 = 128.0;
 
 enum State {
     Empty,
-    Reading(Job<(DataSet, Stats)>, Option<Progress>),
-    Read(Arc<DataSet>, Stats),
+    Reading(Job<(Material, Option<Stats>)>, Option<Progress>),
+    /// With the figures of a set of pictures.
+    Read(Arc<Material>, Option<Stats>),
     Failed(Error),
 }
 
@@ -52,7 +53,7 @@ impl Data {
         }
     }
 
-    pub fn set(&self) -> Option<&Arc<DataSet>> {
+    pub fn set(&self) -> Option<&Arc<Material>> {
         if let State::Read(set, _) = &self.state { Some(set) } else { None }
     }
 
@@ -73,9 +74,12 @@ impl Data {
         self.path.clone_from(&path);
         let purpose = self.purpose;
         let job = self.worker.submit(move |(), reporter| {
+            if purpose == Purpose::Screening {
+                return Ok((Material::Texts(LabelledSet::open(&path, reporter)?), None));
+            }
             let set = prepare(&path).and_then(|()| DataSet::open(&path, purpose, reporter))?;
             let stats = Stats::of(&set);
-            Ok((set, stats))
+            Ok((Material::Captions(set), Some(stats)))
         });
         // Freeing millions of captions takes long enough to be felt.
         let old = std::mem::replace(&mut self.state, State::Reading(job, None));
@@ -119,6 +123,14 @@ impl Data {
                 let button = Button::new((widgets::icon(glyph), label)).min_size(vec2(0.0, CONTROL_HEIGHT));
                 ui.add(button).accessible_name(label).on_hover_text(meaning).clicked()
             };
+            if self.purpose == Purpose::Screening {
+                if source(icons::FILE, "Table…", "A table in CSV or JSON Lines, with the columns text and offensive.")
+                {
+                    *picking =
+                        Some(intake.pick_file("Choose a table of labelled texts", &["csv", "tsv", "jsonl", "txt"]));
+                }
+                return;
+            }
             if source(
                 icons::FOLDER,
                 "Folder…",
@@ -130,8 +142,8 @@ impl Data {
                 *picking = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
             }
             let (own, meaning) = match self.purpose {
-                Purpose::Writing => ("My stars", "The captions that you have starred in Create."),
                 Purpose::Ranking => ("My reactions", "What you have starred, copied and removed in Create."),
+                _ => ("My stars", "The captions that you have starred in Create."),
             };
             if source(icons::STAR, own, meaning) {
                 self.open_library();
@@ -153,6 +165,9 @@ impl Data {
         }
 
         match &self.state {
+            State::Empty if self.purpose == Purpose::Screening => {
+                ui.add(Label::new(widgets::hint(ui, "Each row has a text, and under offensive a 1 or a 0.")).wrap());
+            }
             State::Empty => {
                 let advice = "For your own style, put a text file beside each picture (cat.txt for cat.jpg), with a caption on \
                               each line. A line that starts with a #hashtag is sarcastic.";
@@ -164,15 +179,24 @@ impl Data {
                 }
             }
             State::Failed(error) => widgets::problem(ui, &error.to_string(), |_| {}),
-            State::Read(set, stats) => {
-                ui.horizontal(|ui| {
-                    let fitting = ((ui.available_width() + GAP) / (TILE.x + GAP)) as usize;
-                    set.pictures.iter().take(fitting).for_each(|entry| self.thumbnails.tile(ui, &entry.path, TILE));
-                });
-                summary(ui, stats);
-                skips(ui, stats, &mut self.skips_open);
-                choices(ui, stats, recipe);
-            }
+            State::Read(material, stats) => match (&**material, stats) {
+                (Material::Texts(set), _) => {
+                    let offensive = set.rows.iter().filter(|row| row.offensive).count();
+                    let sizes = format!("{}, of which {offensive} offensive", files::count(set.rows.len(), "text"));
+                    ui.label(widgets::bold(sizes, theme::BODY_TEXT));
+                    skips(ui, &set.skipped, &mut self.skips_open);
+                }
+                (Material::Captions(_), None) => {}
+                (Material::Captions(set), Some(stats)) => {
+                    ui.horizontal(|ui| {
+                        let fitting = ((ui.available_width() + GAP) / (TILE.x + GAP)) as usize;
+                        set.pictures.iter().take(fitting).for_each(|entry| self.thumbnails.tile(ui, &entry.path, TILE));
+                    });
+                    summary(ui, stats);
+                    skips(ui, &stats.skipped, &mut self.skips_open);
+                    choices(ui, stats, recipe);
+                }
+            },
         }
     }
 }
@@ -189,16 +213,16 @@ fn summary(ui: &mut Ui, stats: &Stats) {
     });
 }
 
-fn skips(ui: &mut Ui, stats: &Stats, open: &mut bool) {
-    if stats.skipped.rows == 0 {
+fn skips(ui: &mut Ui, skipped: &Skipped, open: &mut bool) {
+    if skipped.rows == 0 {
         return;
     }
     ui.horizontal(|ui| {
         ui.label(widgets::icon(icons::WARNING).color(palette(ui).danger));
-        widgets::disclosure(ui, open, &stats.skipped.summary());
+        widgets::disclosure(ui, open, &skipped.summary());
     });
     if *open {
-        let listed = &stats.skipped.listed;
+        let listed = &skipped.listed;
         ScrollArea::vertical().max_height(SKIPS_HEIGHT).auto_shrink([false, true]).show_rows(
             ui,
             theme::WIDE,

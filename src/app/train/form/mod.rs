@@ -87,7 +87,7 @@ impl Form {
     pub fn order(&self) -> Option<(String, Recipe)> {
         let set = self.data.set().filter(|_| !self.outlook.refuses())?;
         let mut recipe = self.recipe.clone();
-        recipe.data.path = Some(set.path.clone());
+        recipe.data.path = Some(set.path().to_owned());
         recipe.anchor(Path::new(""));
         Some((self.name.clone(), recipe))
     }

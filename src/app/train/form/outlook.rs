@@ -9,26 +9,31 @@ use crate::app::theme::{self, CONTROL_HEIGHT, GAP};
 use crate::app::train::plots;
 use crate::app::{Shared, widgets};
 use crate::caption::Writer;
-use crate::dataset::DataSet;
+use crate::dataset::Counts;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::hub::Hub;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::{Estimate, Pace, Recipe, Subject};
+use crate::train::{Estimate, Estimator, Material, Recipe};
 
 const PLOT_HEIGHT: f32 = 136.0;
 
 pub struct Outlook {
-    worker: Worker<Option<Pace>>,
+    worker: Worker<Estimator>,
     /// What the estimate, or the one being made, is for.
-    subject: Option<(Recipe, Weak<DataSet>)>,
+    subject: Option<(Recipe, Weak<Material>)>,
     estimating: Option<Job<Estimate>>,
     estimate: Option<Result<Estimate>>,
 }
 
 impl Outlook {
     pub fn new(wake: &Wake) -> Self {
-        Self { worker: Worker::spawn("estimates", None, wake.clone()), subject: None, estimating: None, estimate: None }
+        Self {
+            worker: Worker::spawn("estimates", Estimator::default(), wake.clone()),
+            subject: None,
+            estimating: None,
+            estimate: None,
+        }
     }
 
     /// Whether the run would fail at once.
@@ -36,7 +41,7 @@ impl Outlook {
         matches!(self.estimate, Some(Err(Error::File { .. })))
     }
 
-    pub fn follow(&mut self, recipe: &Recipe, set: Option<&Arc<DataSet>>) {
+    pub fn follow(&mut self, recipe: &Recipe, set: Option<&Arc<Material>>) {
         if let Some(outcome) = self.estimating.as_ref().and_then(|job| job.poll(drop)) {
             (self.estimate, self.estimating) = (Some(outcome), None);
         }
@@ -45,21 +50,18 @@ impl Outlook {
             return;
         };
         let is_current =
-            |(old, old_set): &(Recipe, Weak<DataSet>)| old == recipe && old_set.as_ptr() == Arc::as_ptr(set);
+            |(old, old_set): &(Recipe, Weak<Material>)| old == recipe && old_set.as_ptr() == Arc::as_ptr(set);
         if self.estimating.is_none() && !self.subject.as_ref().is_some_and(is_current) {
             self.subject = Some((recipe.clone(), Arc::downgrade(set)));
             let (recipe, set) = (recipe.clone(), Arc::clone(set));
-            self.estimating = Some(self.worker.submit(move |known, _| {
-                let pace = known.take().filter(|pace| pace.holds_for(&recipe));
-                known
-                    .insert(pace.map_or_else(|| Pace::measure(&recipe, &Hub::from_environment()), Ok)?)
-                    .estimate(&recipe, &set)
-            }));
+            self.estimating = Some(
+                self.worker.submit(move |estimator, _| estimator.estimate(&recipe, &set, &Hub::from_environment())),
+            );
         }
     }
 
     pub fn show(&self, ui: &mut Ui, recipe: &Recipe, name: &mut String, has_data: bool, shared: &mut Shared) {
-        let has_kernel = recipe.model.kind != Subject::Ranker;
+        let has_kernel = recipe.model.kind.writer().is_some();
         Panel::bottom("start").resizable(false).show_separator_line(false).frame(Frame::new()).show(ui, |ui| {
             ui.add_space(GAP);
             widgets::field(ui, name, "The run's name", "A name for the run", None, ui.available_width());
@@ -82,7 +84,10 @@ impl Outlook {
             let reader = recipe.model.kind.reader();
             let is_here =
                 if reader == Writer::Best { shared.model.has_larger() } else { !shared.model.needs_download() };
-            if !is_here && recipe.model.base == reader.default_model() {
+            if let Some(Ok(Estimate { download_bytes: bytes @ 1.., .. })) = &self.estimate {
+                let note = format!("Its networks ({}) are downloaded first.", files::size(*bytes));
+                ui.add(Label::new(widgets::hint(ui, note)).wrap());
+            } else if !is_here && recipe.model.kind.measure().is_none() && recipe.model.base == reader.default_model() {
                 let note = format!("The model ({}) is downloaded first.", files::size(reader.download_bytes()));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
             }
@@ -123,19 +128,20 @@ impl Outlook {
 }
 
 fn figures(ui: &mut Ui, estimate: &Estimate) {
-    let Estimate { train, valid, steps, looking_seconds, training_seconds, memory_bytes, disk_bytes } = *estimate;
+    let Estimate { train, valid, steps, looking_seconds, training_seconds, memory_bytes, disk_bytes, .. } = *estimate;
     let looking =
-        format!("{} of it goes on looking at the pictures, which later runs skip.", files::duration(looking_seconds));
+        format!("{} of it goes on reading the data, which later runs skip.", files::duration(looking_seconds));
+    let size = |counts: Counts| match train.pictures {
+        0 => [files::count(counts.captions, "text"), "Each is labelled as offensive or not.".to_owned()],
+        _ => [files::count(counts.pictures, "picture"), counts.to_string()],
+    };
+    let ([trained, all_trained], [validated, all_validated]) = (size(train), size(valid));
     for (name, value, meaning) in [
         ("Time", format!("about {}", files::duration(looking_seconds + training_seconds)), looking.as_str()),
         ("Memory", format!("about {}", files::size(memory_bytes)), "At its peak, beside what the studio uses."),
-        (
-            "Disk",
-            format!("about {}", files::size(disk_bytes)),
-            "The pictures' features, the checkpoint and the adapter.",
-        ),
-        ("Trains on", files::count(train.pictures, "picture"), &train.to_string()),
-        ("Validates on", files::count(valid.pictures, "picture"), &valid.to_string()),
+        ("Disk", format!("about {}", files::size(disk_bytes)), "The cached features, the checkpoint and the result."),
+        ("Trains on", trained, &all_trained),
+        ("Validates on", validated, &all_validated),
         ("Length", files::count(steps, "step"), "Each step changes the weights once."),
     ] {
         widgets::setting_row(ui, name, meaning, |ui| {

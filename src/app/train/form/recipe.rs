@@ -7,12 +7,13 @@ use crate::app::intake::Intake;
 use crate::app::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
+use crate::score::Measure;
 use crate::train::loss::Kernel;
-use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Subject, Value};
+use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Value};
 
 /// The rest are folded away.
-const MAIN_SETTINGS: [&str; 5] =
-    ["schedule.epochs", "optimiser.learning_rate", "loss.alpha", "loss.beta", "loss.gamma"];
+const MAIN_SETTINGS: [&str; 7] =
+    ["schedule.epochs", "optimiser.learning_rate", "loss.alpha", "loss.beta", "loss.gamma", "head.hidden", "head.rank"];
 const CHOICE_WIDTH: f32 = 264.0;
 
 impl Form {
@@ -29,13 +30,17 @@ impl Form {
         );
         let (mut chosen, choices) =
             (self.preset, PRESETS.each_ref().map(|preset| (Some(preset.name), preset.label, preset.meaning)));
-        widgets::segmented(ui, &mut chosen, &choices, vec2(ui.available_width(), CONTROL_HEIGHT));
+        let (writing, scoring) = choices.split_at(choices.len() - Measure::ALL.len());
+        widgets::segmented(ui, &mut chosen, writing, vec2(ui.available_width(), CONTROL_HEIGHT));
+        widgets::setting_row(ui, "Or train a score", "The small head that gives one of a caption's scores.", |ui| {
+            widgets::segmented(ui, &mut chosen, scoring, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
+        });
         let preset = PRESETS.iter().find(|preset| Some(preset.name) == chosen);
         preset.filter(|_| chosen != self.preset).into_iter().for_each(|preset| self.choose(preset));
         ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());
 
         start(ui, &mut self.recipe, in_use);
-        if self.recipe.model.kind != Subject::Ranker {
+        if self.recipe.model.kind.writer().is_some() {
             kernel(ui, &mut self.recipe.loss.kernel);
         }
         numbers(ui, &mut self.recipe, true);
@@ -73,14 +78,14 @@ fn kernel(ui: &mut Ui, kernel: &mut Kernel) {
 
 fn start(ui: &mut Ui, recipe: &mut Recipe, in_use: &ModelChoice) {
     let (current, kind) = (recipe.model.start(), recipe.model.kind);
-    let own =
-        [&current, kind.weights_in(in_use)].into_iter().find(|adapter| matches!(adapter, AdapterChoice::Folder(_)));
+    let in_use = kind.weights_in(&mut in_use.clone()).clone();
+    let own = [&current, &in_use].into_iter().find(|adapter| matches!(adapter, AdapterChoice::Folder(_)));
     let noun = kind.noun();
     let meaning = own.map(|weights| format!("Go on from the {noun} {}.", weights.label(noun))).unwrap_or_default();
     let (new, built_in) =
-        (format!("A new {noun}, which knows nothing of jokes yet."), format!("Go on from the built-in {noun}."));
+        (format!("A new {noun}, which knows nothing yet."), format!("Go on from the built-in {noun}."));
     let choices: Vec<_> = [
-        Some((&AdapterChoice::None, if kind == Subject::Ranker { "Nothing" } else { "Bare model" }, new.as_str())),
+        Some((&AdapterChoice::None, if kind.writer().is_none() { "Nothing" } else { "Bare model" }, new.as_str())),
         recipe.built_in_fits().then_some((&AdapterChoice::BuiltIn, "Built-in", built_in.as_str())),
         own.map(|adapter| (adapter, "Your own", meaning.as_str())),
     ]

@@ -1,0 +1,22 @@
+//! Reading a model's `tokenizer.json`.
+
+use std::path::Path;
+
+use tokenizers::Tokenizer;
+
+use crate::error::{Error, Result};
+use crate::files;
+
+const MAX_FILE_BYTES: u64 = 100_000_000;
+
+/// One that neither pads nor cuts. `model_size` is the number of tokens that the model has embeddings for.
+pub fn open(path: &Path, model_size: usize) -> Result<Tokenizer> {
+    let damaged = |cause: tokenizers::Error| Error::damaged(path, cause);
+    let mut tokenizer: Tokenizer = files::read_text(path, MAX_FILE_BYTES)?.parse().map_err(damaged)?;
+    tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
+    if tokenizer.get_vocab_size(true) > model_size { Err(foreign(path)) } else { Ok(tokenizer) }
+}
+
+pub fn foreign(path: &Path) -> Error {
+    Error::file(path, "this tokenizer does not belong to this model")
+}
