@@ -126,7 +126,7 @@ fn run_once<B: Backend>(
     patches: &[f32],
 ) -> Result<[f64; 5]> {
     let start = Instant::now();
-    let (picture, _) = eye.look(on, patches, false, || Ok(()))?;
+    let (picture, _) = eye.look(on, patches, None, || Ok(()))?;
     let vision = start.elapsed().as_secs_f64();
     let (describe, [prefill, decode]) = match larger {
         None => (0.0, write(on, decoder, prompt, &picture, CANDIDATES)?),

@@ -1,7 +1,7 @@
 //! Where user data lives, and how files are read and written.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -86,6 +86,24 @@ pub fn duration(seconds: f64) -> String {
         2..120 => format!("{minutes} min"),
         120..2880 => format!("{} h {} min", minutes / 60, minutes % 60),
         _ => format!("{:.0} days", seconds / 86_400.0),
+    }
+}
+
+/// Whatever its letter case.
+pub fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
+/// Makes a folder within `parent`, with a number after its name if that is taken.
+pub fn new_folder(parent: &Path, name: &str) -> Result<PathBuf> {
+    fs::create_dir_all(parent).at(parent)?;
+    let mut number = 1;
+    loop {
+        let folder = parent.join(if number == 1 { name.to_owned() } else { format!("{name}-{number}") });
+        match fs::create_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            made => return made.at(&folder).map(|()| folder),
+        }
     }
 }
 

@@ -82,6 +82,17 @@ impl Reporter {
         Self { cancelled: Arc::clone(&self.cancelled), sink: Arc::new(sink) }
     }
 
+    /// For the parts of a job that reports its own progress. It is cancelled with this one.
+    pub fn hushed(&self) -> Self {
+        let own = self.clone();
+        let sink = move |event| {
+            if !matches!(event, Event::Progress(_)) {
+                own.send(event);
+            }
+        };
+        Self { cancelled: Arc::clone(&self.cancelled), sink: Arc::new(sink) }
+    }
+
     pub fn silent() -> Self {
         Self { cancelled: Arc::default(), sink: Arc::new(drop) }
     }

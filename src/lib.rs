@@ -10,6 +10,7 @@ mod dataset;
 mod device;
 mod engine;
 mod error;
+mod estimate;
 mod explain;
 mod files;
 mod gpu;

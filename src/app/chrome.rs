@@ -21,9 +21,11 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut 
         ui.vertical_centered(|ui| {
             ui.add(Image::new(logo).fit_to_exact_size(Vec2::splat(theme::CONTROL_HEIGHT)).alt_text("Punchline"));
             ui.add_space(GAP);
-            for (workspace, command, name) in
-                [(Workspace::Create, Command::ShowCreate, "Create"), (Workspace::Train, Command::ShowTrain, "Train")]
-            {
+            for (workspace, command, name) in [
+                (Workspace::Create, Command::ShowCreate, "Create"),
+                (Workspace::Train, Command::ShowTrain, "Train"),
+                (Workspace::Explain, Command::ShowExplain, "Explain"),
+            ] {
                 commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
             }
         });

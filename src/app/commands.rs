@@ -30,6 +30,13 @@ pub enum Command {
     DownloadModel,
     ShowCreate,
     ShowTrain,
+    ShowExplain,
+    PreviousWord,
+    NextWord,
+    EarlierPicture,
+    LaterPicture,
+    AddPane,
+    ExportFigure,
     NewRun,
     StartRun,
     QueueSweep,
@@ -40,6 +47,7 @@ pub enum Command {
 pub enum Workspace {
     #[default]
     Create,
+    Explain,
     Train,
 }
 
@@ -51,7 +59,7 @@ pub struct Facts {
 
 impl Command {
     /// A shortcut with Shift comes before the same one without, which would match it too.
-    pub const ALL: [Self; 28] = [
+    pub const ALL: [Self; 35] = [
         Self::OpenFolder,
         Self::OpenPictures,
         Self::CloseAllPictures,
@@ -76,6 +84,13 @@ impl Command {
         Self::DownloadModel,
         Self::ShowCreate,
         Self::ShowTrain,
+        Self::ShowExplain,
+        Self::PreviousWord,
+        Self::NextWord,
+        Self::EarlierPicture,
+        Self::LaterPicture,
+        Self::AddPane,
+        Self::ExportFigure,
         Self::NewRun,
         Self::StartRun,
         Self::QueueSweep,
@@ -111,6 +126,13 @@ impl Command {
             Self::DownloadModel => ("Download the model", icons::DOWNLOAD, None),
             Self::ShowCreate => ("Go to Create", icons::SPARKLE, command(Key::Num1)),
             Self::ShowTrain => ("Go to Train", icons::BARBELL, command(Key::Num2)),
+            Self::ShowExplain => ("Go to Explain", icons::MAGNIFIER, command(Key::Num3)),
+            Self::PreviousWord => ("Previous word", "", bare(Key::ArrowLeft)),
+            Self::NextWord => ("Next word", "", bare(Key::ArrowRight)),
+            Self::EarlierPicture => ("Picture before", icons::CARET_LEFT, bare(Key::PageUp)),
+            Self::LaterPicture => ("Picture after", icons::CARET_RIGHT, bare(Key::PageDown)),
+            Self::AddPane => ("Add a pane", icons::COLUMNS, command(Key::D)),
+            Self::ExportFigure => ("Export the figure…", icons::EXPORT, command(Key::E)),
             Self::NewRun => ("New run", icons::PLUS, command(Key::N)),
             Self::StartRun => ("Start training", icons::PLAY, command(Key::Enter)),
             Self::QueueSweep => ("Queue the paper's sweep", icons::STACK, None),
@@ -119,16 +141,26 @@ impl Command {
         Facts { label, icon, shortcut }
     }
 
-    /// The workspace that it belongs to, where alone its keys work.
+    /// The workspace that carries it out.
     pub fn workspace(self) -> Option<Workspace> {
         match self {
             Self::OpenFolder | Self::OpenPictures | Self::ToggleTheme | Self::OpenSettings | Self::DownloadModel => {
                 None
             }
-            Self::ShowCreate | Self::ShowTrain => None,
+            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain => None,
+            Self::PreviousWord | Self::NextWord | Self::AddPane | Self::ExportFigure => Some(Workspace::Explain),
             Self::NewRun | Self::StartRun | Self::QueueSweep | Self::PauseAllRuns => Some(Workspace::Train),
             _ => Some(Workspace::Create),
         }
+    }
+
+    fn works_in(self, workspace: Workspace) -> bool {
+        use Command::*;
+        let is_shared = matches!(
+            self,
+            Cancel | PreviousCaption | NextCaption | EarlierPicture | LaterPicture | ZoomIn | ZoomOut | ZoomToFit
+        );
+        self.workspace().is_none_or(|own| own == workspace) || (is_shared && workspace == Workspace::Explain)
     }
 
     pub fn tooltip(self, ctx: &Context) -> String {
@@ -151,7 +183,7 @@ impl Command {
             let is_pressed = |command: &Self| {
                 command.facts().shortcut.is_some_and(|keys| is_free(*command, &keys) && input.consume_shortcut(&keys))
             };
-            let here = Self::ALL.into_iter().filter(|command| command.workspace().is_none_or(|own| own == workspace));
+            let here = Self::ALL.into_iter().filter(|command| command.works_in(workspace));
             here.filter(is_pressed).chain(copied.then_some(Self::CopyCaption)).collect()
         })
     }

@@ -1,14 +1,17 @@
 //! The window. It shows and asks: models, pictures and the library all work on other threads.
 
+mod canvas;
 mod chrome;
 mod commands;
 mod create;
 #[cfg(test)]
 mod driver;
+mod explain;
 mod icons;
 mod intake;
 mod model;
 mod notices;
+mod plots;
 mod settings;
 mod settings_dialog;
 mod store;
@@ -19,6 +22,7 @@ mod thumbnails;
 mod train;
 mod widgets;
 mod window;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,6 +37,7 @@ use crate::library::Library;
 use crate::train::runs::queue;
 use commands::{Command, Focus, Workspace};
 use create::Create;
+use explain::Explain;
 use intake::Intake;
 use model::Model;
 use notices::Notices;
@@ -114,6 +119,7 @@ impl Shared {
 struct Studio {
     /// Dropped first, which cancels the jobs that `shared` would otherwise wait for.
     create: Create,
+    explain: Explain,
     train: Train,
     workspace: Workspace,
     shared: Shared,
@@ -141,6 +147,7 @@ impl Studio {
         let logo = ColorImage::from_rgba_unmultiplied([logo.width as usize, logo.height as usize], &logo.rgba);
         Self {
             create: Create::new(launch.filmstrip, &launch.settings.picture, &wake),
+            explain: Explain::new(&wake),
             train: Train::new(&launch.data_folder, launch.starter, &wake),
             workspace: Workspace::default(),
             shared: Shared {
@@ -171,6 +178,9 @@ impl Studio {
             }
             Command::ShowCreate => self.workspace = Workspace::Create,
             Command::ShowTrain => self.workspace = Workspace::Train,
+            Command::ShowExplain => self.workspace = Workspace::Explain,
+            Command::Cancel if self.workspace == Workspace::Explain => self.explain.carry_out(command, &self.intake),
+            other if other.workspace() == Some(Workspace::Explain) => self.explain.carry_out(other, &self.intake),
             other if other.workspace() == Some(Workspace::Train) => self.train.carry_out(other),
             other => self.create.carry_out(other, ctx, &mut self.shared),
         }
@@ -193,11 +203,12 @@ impl eframe::App for Studio {
         shared.store.poll(&mut shared.notices);
         shared.model.poll_loading(&mut shared.notices);
         let arrived = self.intake.poll(&mut shared.notices);
-        if !arrived.is_empty() {
+        if !arrived.is_empty() && self.workspace == Workspace::Train {
             self.workspace = Workspace::Create;
         }
         self.create.open(arrived, shared);
-        self.create.poll(ctx, shared);
+        self.create.poll(ctx, self.workspace == Workspace::Explain, shared);
+        self.explain.poll(&self.create, self.workspace == Workspace::Explain, shared);
         self.train.poll(shared);
         ctx.set_theme(match shared.settings.appearance {
             Appearance::System => ThemePreference::System,
@@ -209,19 +220,22 @@ impl eframe::App for Studio {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let (ctx, shared) = (&ui.ctx().clone(), &mut self.shared);
         match self.workspace {
-            Workspace::Create => self.intake.receive(ctx, self.focus, &mut shared.notices),
+            Workspace::Create | Workspace::Explain => self.intake.receive(ctx, self.focus, &mut shared.notices),
             Workspace::Train => self.train.receive(ctx),
         }
         if self.settings_dialog.is_none() {
             shared.commands.extend(Command::pressed(ctx, self.focus, self.workspace));
         }
 
-        let position = self.create.position().filter(|_| self.workspace == Workspace::Create);
+        let position = self.create.position().filter(|_| self.workspace != Workspace::Train);
         let position = position.map(|(index, count)| format!("Picture {} of {count}", index + 1));
         chrome::status_bar(ui, &shared.model, position.into_iter().chain(self.train.activity()).collect());
         chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
         match self.workspace {
             Workspace::Create => self.create.show(ui, shared, &mut self.intake),
+            Workspace::Explain => {
+                self.explain.show(ui, &mut self.create, &self.train.adapters(), shared, &mut self.intake)
+            }
             Workspace::Train => self.train.show(ui, shared, &self.intake),
         }
         self.settings_dialog.take_if(|dialog| !dialog.show(ctx, shared, &self.intake));

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::notices::Notices;
 use crate::caption::{Captioner, Writer};
-use crate::engine::{Engine, Loader, ModelChoice};
+use crate::engine::{Engine, Loader, ModelChoice, Subject};
 use crate::error::{Error, Result};
+use crate::explain::{Probe, Target};
 use crate::jobs::{Event, Job, Progress, Reporter, Wake, Worker};
 use crate::score::Scorer;
 
@@ -13,10 +14,14 @@ use crate::score::Scorer;
 pub struct Task<T> {
     job: Job<T>,
     pub drafts: Vec<String>,
+    pub progress: Option<Progress>,
+    /// Otherwise it is the scorer's.
+    is_engine_s: bool,
 }
 
 pub struct Model {
     worker: Worker<Engine>,
+    scores: Worker<Scorer>,
     loader: Arc<dyn Loader>,
     choice: ModelChoice,
     /// Counts changes of model, so that results from an earlier one can be told apart.
@@ -36,7 +41,8 @@ pub struct Model {
 impl Model {
     pub fn new(loader: Arc<dyn Loader>, choice: ModelChoice, wake: Wake) -> Self {
         Self {
-            worker: Worker::spawn("model", Engine::new(Arc::clone(&loader), choice.clone()), wake),
+            worker: Worker::spawn("model", Engine::new(Arc::clone(&loader), choice.clone()), wake.clone()),
+            scores: Worker::spawn("scores", loader.scorer(&choice), wake),
             needs_download: loader.needs_download(&choice, Writer::Quick),
             has_larger: !loader.needs_download(&choice, Writer::Best),
             loader,
@@ -66,7 +72,7 @@ impl Model {
         self.needs_download
     }
 
-    /// For the scores, which do not go through the engine. It loads nothing yet.
+    /// A new one, which has loaded nothing: for downloading, or for asking what is downloaded.
     pub fn scorer(&self) -> Scorer {
         self.loader.scorer(&self.choice)
     }
@@ -82,8 +88,14 @@ impl Model {
 
     /// The next request reads the files again, and tries again for any that could not be had.
     pub fn unload(&self) {
-        drop(self.submit(|engine, _| {
+        let (choice, scorer) = (self.choice.clone(), self.scorer());
+        drop(self.worker.submit(|engine, _| {
+            engine.choose(choice);
             engine.unload();
+            Ok(())
+        }));
+        drop(self.scores.submit(|own, _| {
+            *own = scorer;
             Ok(())
         }));
     }
@@ -110,9 +122,9 @@ impl Model {
 
     /// Reads the files again even if the choice is the same, since training replaces an adapter's.
     pub fn choose(&mut self, choice: ModelChoice) {
-        self.unload();
         self.needs_download = self.loader.needs_download(&choice, Writer::Quick);
         (self.choice, self.device, self.problem, self.loading) = (choice, None, None, None);
+        self.unload();
         self.generation += 1;
         self.look_for_larger();
         self.warm_up();
@@ -136,19 +148,60 @@ impl Model {
         &self,
         work: impl Fn(&mut dyn Captioner, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        self.submit(move |engine, reporter| engine.run(reporter, |captioner| work(captioner, reporter)))
+        self.ask_as(self.choice.clone(), work)
+    }
+
+    /// Another choice than the window's takes its model's place until the next task, so memory does not grow.
+    pub fn ask_as<T: Send + 'static>(
+        &self,
+        choice: ModelChoice,
+        work: impl Fn(&mut dyn Captioner, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Task<T> {
+        self.submit_as(choice, move |engine, reporter| engine.run(reporter, |captioner| work(captioner, reporter)))
+    }
+
+    /// On a thread of its own, so that it never holds up the writer.
+    pub fn score<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Scorer, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Task<T> {
+        Task { job: self.scores.submit(work), drafts: Vec::new(), progress: None, is_engine_s: false }
+    }
+
+    /// `subject` is made on the thread of `target`'s model, so it may read a file.
+    pub fn probe<T: Send + 'static>(
+        &self,
+        choice: ModelChoice,
+        target: Target,
+        subject: impl FnOnce() -> Result<Subject> + Send + 'static,
+        work: impl Fn(&mut dyn Probe, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Task<T> {
+        match target {
+            Target::Generator => {
+                self.submit_as(choice, |engine, reporter| subject()?.on_generator(engine, reporter, work))
+            }
+            Target::Judge => self.score(|scorer, reporter| subject()?.on_judge(scorer, reporter, work)),
+        }
     }
 
     fn submit<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        let choice = self.choice.clone();
+        self.submit_as(self.choice.clone(), work)
+    }
+
+    fn submit_as<T: Send + 'static>(
+        &self,
+        choice: ModelChoice,
+        work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Task<T> {
         let job = self.worker.submit(move |engine, reporter| {
+            reporter.check()?;
             engine.choose(choice);
             work(engine, reporter)
         });
-        Task { job, drafts: Vec::new() }
+        Task { job, drafts: Vec::new(), progress: None, is_engine_s: true }
     }
 
     /// Of the task that is running, which any other is waiting behind.
@@ -159,13 +212,15 @@ impl Model {
     /// The task's result, once it has one.
     pub fn poll<T>(&mut self, task: &mut Task<T>, notices: &mut Notices) -> Option<Result<T>> {
         let outcome = task.job.poll(|event| match event {
-            Event::Progress(progress) => self.progress = Some(progress),
+            Event::Progress(progress) => task.progress = Some(progress),
             Event::Drafts(drafts) => task.drafts = drafts,
             Event::Milestone(_) => {}
             Event::Notice(text) => notices.warn(text),
             Event::Device(name) => (self.device, self.needs_download) = (Some(name), false),
         });
-        self.progress.take_if(|_| outcome.is_some());
+        if task.is_engine_s && task.progress.is_some() {
+            self.progress = task.progress.clone().filter(|_| outcome.is_none());
+        }
         outcome
     }
 

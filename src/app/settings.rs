@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::caption::{self, Writer};
-use crate::dataset::Mode;
+use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Request, Writer};
+use crate::dataset::{self, Mode};
 use crate::engine::ModelChoice;
 use crate::explain::{Method, overlay};
 
@@ -65,6 +65,23 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// With no description, stars or earlier captions.
+    pub fn request(&self, writer: Writer) -> Request {
+        Request {
+            writer,
+            description: None,
+            book: Browsing { lines: if self.book { DEFAULT_BOOK_LINES } else { 0 }, ..Browsing::default() },
+            mode: self.mode,
+            hashtag: dataset::clean_hashtag(&self.hashtag),
+            opening: self.opening.clone(),
+            count: self.count,
+            candidates: self.candidates,
+            creativity: self.creativity,
+            seed: self.seed.unwrap_or_else(caption::random_seed),
+            allow_offensive: self.allow_offensive,
+        }
+    }
+
     /// A value that this version cannot read takes its default, and costs no other setting.
     pub fn from_rows(mut rows: Map<String, Value>) -> Self {
         let parse = |rows: Map<String, Value>| serde_json::from_value::<Self>(Value::Object(rows));

@@ -42,6 +42,10 @@ pub struct Palette {
     /// The accent where it has to be read against a panel.
     pub accent_ink: Color32,
     pub accent_wash: Color32,
+    /// A saliency that counts against, where the accent counts for.
+    pub against: Color32,
+    /// Over the part of a picture that is left out.
+    pub shade: Color32,
     pub danger: Color32,
     pub danger_wash: Color32,
     pub shadow: Color32,
@@ -66,6 +70,8 @@ const DARK: Palette = Palette {
     on_accent: rgb(0x211a0a),
     accent_ink: rgb(0xffca4f),
     accent_wash: rgb(0x2d2819),
+    against: rgb(0x7cc4f5),
+    shade: Color32::from_black_alpha(140),
     danger: rgb(0xff9592),
     danger_wash: rgb(0x341c1e),
     shadow: Color32::from_black_alpha(110),
@@ -94,6 +100,8 @@ const LIGHT: Palette = Palette {
     on_accent: rgb(0x211a0a),
     accent_ink: rgb(0x965e00),
     accent_wash: rgb(0xfff7de),
+    against: rgb(0x7cc4f5),
+    shade: Color32::from_black_alpha(140),
     danger: rgb(0xb4232a),
     danger_wash: rgb(0xfeecec),
     shadow: Color32::from_black_alpha(40),

@@ -7,7 +7,7 @@ use super::decoding::Reading;
 use super::{Scene, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::Result;
-use crate::explain::Explanation;
+use crate::explain::Probe;
 use crate::jobs::Reporter;
 use crate::picture::Picture;
 
@@ -96,13 +96,6 @@ pub trait Captioner: Send {
 
     fn score(&mut self, picture: &Picture, question: &Question, reporter: &Reporter) -> Result<Score>;
 
-    /// Explains the whole caption, or only the token with the given index.
-    fn explain(
-        &mut self,
-        picture: &Picture,
-        mode: Mode,
-        caption: &str,
-        token: Option<usize>,
-        reporter: &Reporter,
-    ) -> Result<Explanation>;
+    /// For explaining `caption`. Nothing is computed yet.
+    fn probe<'a>(&'a mut self, picture: &'a Picture, mode: Mode, caption: &str) -> Result<Box<dyn Probe + 'a>>;
 }

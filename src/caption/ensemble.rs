@@ -1,12 +1,13 @@
 //! The writers and the ranker on one device, as one [`Captioner`].
 
 use super::larger::{self, LargerWriter};
+use super::probe::QuickProbe;
 use super::quick::QuickWriter;
 use super::ranker::Evidence;
 use super::{Batch, Book, Candidate, Captioner, Question, Ranker, Scene, Score, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
-use crate::explain::Explanation;
+use crate::explain::Probe;
 use crate::jobs::{Event, Reporter};
 use crate::nn::Backend;
 use crate::picture::Picture;
@@ -137,14 +138,7 @@ impl<B: Backend> Captioner for Ensemble<B> {
         Ok(Score { tokens, logprobs, rank })
     }
 
-    fn explain(
-        &mut self,
-        picture: &Picture,
-        mode: Mode,
-        caption: &str,
-        token: Option<usize>,
-        reporter: &Reporter,
-    ) -> Result<Explanation> {
-        self.quick.explain(picture, mode, caption, token, reporter)
+    fn probe<'a>(&'a mut self, picture: &'a Picture, mode: Mode, caption: &str) -> Result<Box<dyn Probe + 'a>> {
+        Ok(Box::new(QuickProbe::new(&mut self.quick, picture, mode, caption)?))
     }
 }

@@ -8,6 +8,7 @@ mod ensemble;
 mod filter;
 mod gathering;
 pub mod larger;
+mod probe;
 pub mod quick;
 pub mod ranker;
 mod scene;
@@ -15,7 +16,7 @@ mod scene;
 pub mod scripted;
 mod seen;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod vocabulary;
 mod words;
 mod writer;

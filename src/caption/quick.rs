@@ -1,26 +1,24 @@
 //! The quick model: SmolVLM with a LoRA adapter, on any back end. It writes, describes, and reads what others wrote.
 
-use std::any::Any;
 use std::path::Path;
 
 use super::decoding::{Prompt, Reading};
 use super::draft::Draft;
+use super::probe::{Tracer, depths};
 use super::seen::{Recent, Seen};
 use super::vocabulary::{Ask, Vocabulary};
 use super::{Batch, Candidate, Scene, Source, Writer};
 use crate::dataset::Mode;
-use crate::error::{Error, Result};
-use crate::explain::Explanation;
-use crate::explain::gradients::{self, Question};
-use crate::explain::rollout::Rollouts;
+use crate::error::Result;
+use crate::explain::{Method, Settings};
 use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::jobs::Reporter;
 use crate::nn::KvCache;
-use crate::nn::candle::Candle;
 use crate::nn::llama::Llama;
+use crate::nn::siglip::Fusion;
 use crate::nn::smolvlm::{self, Config, Eye};
 use crate::nn::{Adapter, Backend, Checkpoint, siglip};
-use crate::picture::{Picture, PictureId};
+use crate::picture::Picture;
 
 /// About the most tokens in one pass of ranking, which bounds its memory however long the captions are.
 const RANKED_TOKENS: usize = 768;
@@ -45,24 +43,15 @@ impl Parts {
     }
 }
 
-/// Gradients come from candle in f32. Another back end gets a second decoder for them, on the CPU,
-/// when the first explanation is asked for.
-#[derive(Default)]
-struct Tracer {
-    spare: Option<(Candle, Llama<Candle>)>,
-    /// The prompt of the last explanation, which is usually that of the next.
-    prompt: Option<(PictureId, Mode, KvCache<Candle>)>,
-}
-
 pub struct QuickWriter<B: Backend> {
-    on: B,
-    parts: Parts,
-    eye: Eye<B>,
-    decoder: Llama<B>,
-    seen: Recent<B>,
+    pub(super) on: B,
+    pub(super) parts: Parts,
+    pub(super) eye: Eye<B>,
+    pub(super) decoder: Llama<B>,
+    pub(super) seen: Recent<B>,
     /// The decoder's reading of a flat grey tile.
     grey: Option<KvCache<B>>,
-    tracer: Tracer,
+    pub(super) tracer: Tracer,
 }
 
 impl<B: Backend> QuickWriter<B> {
@@ -72,17 +61,24 @@ impl<B: Backend> QuickWriter<B> {
     }
 
     /// Makes `picture` the latest that was seen, with its rollouts if `watch`.
-    fn see(&mut self, picture: &Picture, watch: bool, reporter: &Reporter) -> Result<()> {
+    pub(super) fn see(&mut self, picture: &Picture, watch: bool, reporter: &Reporter) -> Result<()> {
         let seen = match self.seen.take(&picture.id) {
-            Some(seen) if seen.rollouts.is_some() || !watch => seen,
+            Some(seen) if !seen.rollouts.is_empty() || !watch => seen,
             known => {
                 let vision = &self.parts.config.vision;
                 let each_layer = reporter.counter("Looking at the picture", vision.num_hidden_layers);
-                let (tokens, traces) =
-                    self.eye.look(&self.on, &siglip::patches(&picture.pixels, vision), watch, each_layer)?;
+                let (tokens, traces) = self.eye.look(
+                    &self.on,
+                    &siglip::patches(&picture.pixels, vision),
+                    watch.then_some(Fusion::Mean),
+                    each_layer,
+                )?;
                 let embeddings = self.parts.vocabulary.trunk(&self.decoder, &tokens);
                 let trunk = self.decoder.start(&self.on, &embeddings)?;
-                let rollouts = watch.then(|| Rollouts::new(&traces));
+                let plans = [Method::Rollout, Method::RolloutPlain]
+                    .map(|it| Settings::of(it).rollout(&depths(&self.parts.config)));
+                let rollouts =
+                    plans.into_iter().filter(|_| watch).map(|plan| (plan.clone(), plan.roll(&traces))).collect();
                 Seen { id: picture.id.clone(), embeddings, trunk, rollouts, scene: known.and_then(|seen| seen.scene) }
             }
         };
@@ -99,7 +95,7 @@ impl<B: Backend> QuickWriter<B> {
         Ok(())
     }
 
-    fn prompt(&self, trunk: &KvCache<B>) -> Result<Prompt<'_, B>> {
+    pub(super) fn prompt(&self, trunk: &KvCache<B>) -> Result<Prompt<'_, B>> {
         let (on, vocabulary) = (&self.on, &self.parts.vocabulary);
         Ok(Prompt { on, decoder: &self.decoder, vocabulary, cache: trunk.fork(on)? })
     }
@@ -202,75 +198,5 @@ impl<B: Backend> QuickWriter<B> {
     /// The caption's tokens, and then the end token.
     pub fn pieces(&self, caption: &str) -> Result<Vec<String>> {
         Ok(self.parts.vocabulary.pieces(&self.parts.vocabulary.answer(caption)?.tokens))
-    }
-
-    /// Gradients for the picture that was seen last.
-    fn trace(
-        &mut self,
-        mode: Mode,
-        answer: &[u32],
-        explained: std::ops::Range<usize>,
-        reporter: &Reporter,
-    ) -> Result<gradients::Gradients> {
-        let (Parts { config, checkpoint, vocabulary }, seen) = (&self.parts, self.seen.latest());
-        let own = (&self.on as &dyn Any).downcast_ref().zip((&self.decoder as &dyn Any).downcast_ref());
-        let (on, decoder) = match (own, &mut self.tracer.spare) {
-            (Some(own), _) => own,
-            (None, Some((on, decoder))) => (&*on, &*decoder),
-            (None, spare) => {
-                let on = Candle::new(candle_core::Device::Cpu);
-                let each_layer = reporter.counter("Preparing to explain", config.text.num_hidden_layers);
-                let decoder = smolvlm::load_decoder(&on, checkpoint, config, each_layer)?;
-                let (on, decoder) = spare.insert((on, decoder));
-                (&*on, &*decoder)
-            }
-        };
-
-        // The prompt's last token predicts the caption's first, so it belongs to the traced pass.
-        let request = vocabulary.request(mode);
-        let (request, lead) = (&request[..request.len() - 1], request[request.len() - 1]);
-        let cache = match self.tracer.prompt.take() {
-            Some((id, asked, cache)) if id == seen.id && asked == mode => cache,
-            _ => decoder.start(on, &[seen.embeddings.as_slice(), &decoder.embed(request)].concat())?,
-        };
-        let (_, _, cache) = self.tracer.prompt.insert((seen.id.clone(), mode, cache));
-        let first = vocabulary.before_picture.len();
-        let question = Question { lead, answer, explained, picture: first..first + config.token_grid().pow(2) };
-        gradients::trace(on, decoder, cache.fork(on)?, &question, reporter)
-    }
-
-    pub fn explain(
-        &mut self,
-        picture: &Picture,
-        mode: Mode,
-        caption: &str,
-        token: Option<usize>,
-        reporter: &Reporter,
-    ) -> Result<Explanation> {
-        let answer = self.parts.vocabulary.answer(caption)?;
-        let count = answer.tokens.len();
-        let explained = match token {
-            None => 0..count,
-            Some(index) if index < count => index..index + 1,
-            Some(index) => {
-                return Err(Error::Input(format!(
-                    "there is no token {index}: this caption's tokens run from 0 to {}",
-                    count - 1
-                )));
-            }
-        };
-        self.see(picture, true, reporter)?;
-        let rollouts =
-            self.seen.latest().rollouts.clone().ok_or_else(|| Error::Panic("a picture has no rollout".to_owned()))?;
-        let found = self.trace(mode, &answer.tokens, explained, reporter)?;
-        Ok(Explanation {
-            caption: caption.to_owned(),
-            tokens: self.parts.vocabulary.pieces(&answer.tokens),
-            logprobs: found.logprobs,
-            saliency: found.saliency,
-            spans: answer.spans,
-            rollouts,
-            gradcam: found.gradcam,
-        })
     }
 }

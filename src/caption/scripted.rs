@@ -3,13 +3,15 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use image::RgbImage;
+
 use super::{Batch, Candidate, Captioner, Question, Scene, Score, Source, Writer};
 use crate::dataset::{Mode, with_hashtag};
 use crate::device::Device;
 use crate::engine::{Loader, ModelChoice};
 use crate::error::{Error, Result};
-use crate::explain::rollout::Rollouts;
-use crate::explain::{Explanation, Map};
+use crate::explain::rollout::Plan;
+use crate::explain::{Branch, Depths, Map, Probe, Rival, Target, Text, Trace, what_if};
 use crate::hub::Hub;
 use crate::jobs::{Event, Reporter};
 use crate::picture::Picture;
@@ -40,6 +42,8 @@ pub struct Switches {
     pub hold_writing: AtomicBool,
     /// While set, loading does not finish.
     pub hold_loading: AtomicBool,
+    /// While set, a probe does not finish reading a changed picture.
+    pub hold_reading: AtomicBool,
     pub swears: AtomicBool,
     /// Otherwise the scores are those of tiny networks.
     pub lacks_scores: AtomicBool,
@@ -128,26 +132,85 @@ impl Captioner for Script {
         unreachable!("scores are tested on the tiny model")
     }
 
-    /// Each word is a token, and its saliency is its length.
-    fn explain(&mut self, _: &Picture, _: Mode, caption: &str, _: Option<usize>, _: &Reporter) -> Result<Explanation> {
+    fn probe<'a>(&'a mut self, picture: &'a Picture, _: Mode, caption: &str) -> Result<Box<dyn Probe + 'a>> {
         if caption.len() > 200 {
             return Err(Error::Input("the caption is too long".to_owned()));
         }
-        let words: Vec<&str> = caption.split(' ').collect();
-        let spans = words.iter().scan(0, |start, word| {
-            let span = *start..*start + word.len();
+        let spans = caption.split(' ').scan(0_usize, |start, word| {
+            let span = start.saturating_sub(1)..*start + word.len();
             *start = span.end + 1;
             Some(span)
         });
-        let map = |peak| Map::square(vec![0.0, peak, 0.0, 0.0]);
-        Ok(Explanation {
-            caption: caption.to_owned(),
-            tokens: words.iter().chain(&["<end>"]).map(|word| word.to_string()).collect(),
-            logprobs: vec![0.25_f32.ln(); words.len() + 1],
-            saliency: words.iter().map(|word| word.len() as f32).collect(),
-            spans: spans.collect(),
-            rollouts: Rollouts { focused: map(1.0), plain: map(2.0) },
-            gradcam: map(3.0),
-        })
+        let tokens = caption.split(' ').chain(["<end>"]).map(String::from).collect();
+        let text = Text { caption: caption.to_owned(), tokens, spans: spans.collect() };
+        Ok(Box::new(ScriptedProbe { script: self, picture, text }))
+    }
+}
+
+/// Each word is a token, and its saliency is its length. Only the top right of the picture counts.
+struct ScriptedProbe<'a> {
+    script: &'a Script,
+    picture: &'a Picture,
+    text: Text,
+}
+
+fn top_right(peak: f32) -> Map {
+    Map::square(vec![0.0, peak, 0.0, 0.0])
+}
+
+impl Probe for ScriptedProbe<'_> {
+    fn text(&self) -> &Text {
+        &self.text
+    }
+
+    fn depths(&self) -> Depths {
+        Depths { target: Target::Generator, vision: 6, traced: 1, heads: 1 }
+    }
+
+    fn pixels(&self) -> &RgbImage {
+        &self.picture.pixels
+    }
+
+    fn token(&self, _: &str) -> Result<u32> {
+        Ok(1)
+    }
+
+    /// Each token's log-probability falls by 1 as that quarter is greyed out.
+    fn read(&mut self, pixels: &RgbImage, reporter: &Reporter) -> Result<Vec<f32>> {
+        self.script.pause(&self.script.0.hold_reading, || reporter.step("Looking", 0, 1))?;
+        let quarter = what_if::cropped(pixels, [[0.5, 0.0], [1.0, 0.5]]);
+        let hidden =
+            quarter.pixels().filter(|pixel| **pixel == what_if::GREY).count() as f32 / quarter.pixels().len() as f32;
+        Ok(vec![0.25_f32.ln() - hidden; self.text.tokens.len()])
+    }
+
+    fn rollout(&mut self, plan: &Plan, _: &Reporter) -> Result<Map> {
+        Ok(top_right(if plan.smooth { 1.0 } else { 2.0 }))
+    }
+
+    /// The whole caption's Grad-CAM peaks at 3, one token's at its place, and one with a foil at 9.
+    fn trace(&mut self, branches: &[Branch], _: &Reporter) -> Result<Vec<Trace>> {
+        let trace = |Branch { terms, foil, blend, .. }: &Branch| {
+            let norms: Vec<f32> = self.text.tokens[..terms.end - 1].iter().map(|word| word.len() as f32).collect();
+            let peak = if foil.is_some() {
+                9.0
+            } else if terms.len() > 1 {
+                3.0
+            } else {
+                terms.start as f32
+            };
+            let rival = Rival { token: 1, text: " goldfish".to_owned(), logprob: 0.5_f32.ln(), end: false };
+            Trace {
+                terms: vec![0.25_f32.ln(); terms.len()],
+                target: blend * norms.iter().sum::<f32>(),
+                rivals: vec![vec![rival]; terms.len()],
+                products: norms.iter().map(|norm| -norm).collect(),
+                gains: norms.clone(),
+                norms,
+                relevance: vec![top_right(peak)],
+                attention: vec![vec![top_right(0.5)]],
+            }
+        };
+        Ok(branches.iter().map(trace).collect())
     }
 }

@@ -4,7 +4,8 @@
 use std::collections::VecDeque;
 
 use super::Scene;
-use crate::explain::rollout::Rollouts;
+use crate::explain::Map;
+use crate::explain::rollout::Plan;
 use crate::nn::Backend;
 use crate::nn::KvCache;
 use crate::picture::PictureId;
@@ -17,8 +18,8 @@ pub struct Seen<B: Backend> {
     /// The embeddings of the prompt as far as both modes share it, and the decoder's reading of those.
     pub embeddings: Vec<f32>,
     pub trunk: KvCache<B>,
-    /// Only if they were asked for, since they need each layer's attention in full.
-    pub rollouts: Option<Rollouts>,
+    /// The usual ones. Only if they were asked for, since they need each layer's attention in full.
+    pub rollouts: Vec<(Plan, Map)>,
     pub scene: Option<Scene>,
 }
 

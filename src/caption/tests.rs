@@ -16,7 +16,7 @@ fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-fn tiny_choice() -> ModelChoice {
+pub fn tiny_choice() -> ModelChoice {
     let folder = |name: &str| Some(in_project("tests/fixtures/tiny").join(name).to_string_lossy().into_owned());
     ModelChoice {
         model: folder("model"),
@@ -33,7 +33,7 @@ fn load(choice: &ModelChoice) -> Box<dyn Captioner> {
     Hub::from_environment().load(choice, Device::Cpu, &Reporter::silent()).unwrap()
 }
 
-fn tiny() -> Box<dyn Captioner> {
+pub fn tiny() -> Box<dyn Captioner> {
     load(&tiny_choice())
 }
 
@@ -57,7 +57,7 @@ fn sources(captions: &[Caption]) -> Vec<&str> {
     captions.iter().map(|caption| caption.source.name()).collect()
 }
 
-fn cat() -> Picture {
+pub fn cat() -> Picture {
     Picture::open(&in_project("assets/samples/cat.jpg")).unwrap()
 }
 
@@ -298,14 +298,4 @@ fn a_caption_may_have_256_tokens_and_no_more() {
             vocabulary.answer(&vec!["cat"; words].join(" ")).is_err_and(|e| e.to_string().contains("limit is 256"))
         );
     }
-}
-
-#[test]
-fn every_token_belongs_to_one_word() {
-    let caption = "Day  3: the café 🚀";
-    let explanation = tiny().explain(&cat(), Mode::Humour, caption, None, &Reporter::silent()).unwrap();
-    let words = explanation.words();
-    assert_eq!(words.iter().map(|word| word.text).collect::<Vec<_>>(), ["Day", "3:", "the", "café", "🚀"]);
-    assert!(words.iter().flat_map(|word| word.tokens.clone()).eq(0..explanation.saliency.len()));
-    assert_eq!(explanation.tokens[words[1].tokens.clone()].concat(), "  3:");
 }

@@ -142,10 +142,9 @@ impl Vocabulary {
         if encoding.len() > MAX_CAPTION_TOKENS {
             return Err(too_long(&encoding.len().to_string()));
         }
-        let without_space = |&(start, end): &(usize, usize)| start.saturating_sub(1)..end.saturating_sub(1);
         Ok(Answer {
             tokens: [encoding.get_ids(), &[self.end]].concat(),
-            spans: encoding.get_offsets().iter().map(without_space).collect(),
+            spans: tokenizer::spans_after_space(&encoding).collect(),
         })
     }
 
@@ -157,6 +156,12 @@ impl Vocabulary {
         let mut tokens = self.answer(text)?.tokens;
         tokens.pop();
         Ok(tokens)
+    }
+
+    /// Of `text` exactly as it is, with or without a space before it.
+    pub fn first_token(&self, text: &str) -> Result<u32> {
+        let encoding = self.tokenizer.encode(text, false).map_err(|error| Error::Input(error.to_string()))?;
+        encoding.get_ids().first().copied().ok_or_else(|| Error::Input("the other word is empty".to_owned()))
     }
 
     pub fn text(&self, tokens: &[u32]) -> String {

@@ -1,16 +1,24 @@
 //! `punchline bench`.
 
+use std::sync::Arc;
+use std::time::Instant;
+
 use serde::Serialize;
 
 use super::args::BenchArgs;
 use super::console::{Console, print, print_json};
 use crate::bench::{Bench, Report, Subject};
 use crate::caption::Writer;
+use crate::dataset::Mode;
 use crate::device::Device;
-use crate::engine::ModelChoice;
+use crate::engine::{self, ModelChoice};
+use crate::explain::{Explanation, Target};
 use crate::hub::Hub;
 use crate::kernels::{Kernels, Peak};
 use crate::picture::Picture;
+
+/// Of 15 tokens.
+const CAPTION: &str = "When you open the fridge for the third time and nothing new has appeared.";
 
 #[derive(Serialize)]
 struct Output {
@@ -62,4 +70,26 @@ pub fn run(args: &BenchArgs, hub: Hub, choice: ModelChoice, console: &mut Consol
         ))?;
     }
     Ok(())
+}
+
+/// From a picture that the model has not seen to every token's map and saliency.
+pub fn run_explaining(args: &BenchArgs, console: &mut Console) -> anyhow::Result<()> {
+    let (mut pixels, mut times) = (Picture::open(&args.picture)?.pixels, Vec::new());
+    let mut tokens = 0;
+    for run in 0..=args.runs {
+        // A changed pixel makes it another picture, for which nothing is cached.
+        pixels[(0, 0)].0[..2].copy_from_slice(&(run as u16).to_le_bytes());
+        let picture = Arc::new(Picture::of_pixels(pixels.clone()));
+        let subject =
+            engine::Subject { target: Target::Generator, picture, mode: Mode::Humour, caption: CAPTION.to_owned() };
+        let start = Instant::now();
+        tokens = console.probe(subject, |probe, reporter| Explanation::new(probe, true, reporter))?.0.text.spans.len();
+        times.extend((run > 0).then(|| start.elapsed().as_secs_f64()));
+    }
+    times.sort_by(f64::total_cmp);
+    let explain_s = times[times.len() / 2];
+    if args.json {
+        return print_json(&serde_json::json!({ "explain_s": explain_s, "caption": CAPTION, "tokens": tokens }));
+    }
+    Ok(print(format_args!("explain  {explain_s:>8.3} s for {tokens} tokens"))?)
 }

@@ -11,11 +11,13 @@ use serde::Serialize;
 
 use crate::caption::Captioner;
 use crate::device::Device;
-use crate::engine::Engine;
+use crate::engine::{Engine, Subject};
 use crate::error::Result;
+use crate::explain::{Probe, Target};
 use crate::files;
 use crate::jobs::{Event, Progress, Reporter, Worker};
 use crate::picture::{self, Picture};
+use crate::score::Scorer;
 
 const STEPS: &str = "{spinner} {msg} {bar:24.yellow}";
 const BYTES: &str = "{spinner} {msg} {bar:24.yellow} {decimal_bytes} of {decimal_total_bytes}, {eta} left";
@@ -24,7 +26,7 @@ const BYTES: &str = "{spinner} {msg} {bar:24.yellow} {decimal_bytes} of {decimal
 const WORTH_A_LINE: u64 = 100_000;
 
 pub struct Console {
-    worker: Worker<Engine>,
+    worker: Worker<(Engine, Scorer)>,
     /// The last device named, and the last stage that got a line.
     device: String,
     stage: String,
@@ -32,14 +34,40 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(engine: Engine) -> Self {
-        let worker = Worker::spawn("model", engine, Arc::new(|| {}));
+    pub fn new(engine: Engine, scorer: Scorer) -> Self {
+        let worker = Worker::spawn("model", (engine, scorer), Arc::new(|| {}));
         Self { worker, device: String::new(), stage: String::new(), failed: false }
     }
 
     pub fn job<T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(|(engine, _), reporter| work(engine, reporter))
+    }
+
+    pub fn score<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&mut Scorer, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(|(_, scorer), reporter| work(scorer, reporter))
+    }
+
+    /// Runs `work` on the subject's model, and tells which device did it.
+    pub fn probe<T: Send + 'static>(
+        &mut self,
+        subject: Subject,
+        work: impl Fn(&mut dyn Probe, &Reporter) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Device)> {
+        self.submit(move |(engine, scorer), reporter| match subject.target {
+            Target::Generator => Ok((subject.on_generator(engine, reporter, work)?, engine.device())),
+            Target::Judge => Ok((subject.on_judge(scorer, reporter, work)?, Device::Cpu)),
+        })
+    }
+
+    fn submit<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&mut (Engine, Scorer), &Reporter) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let bar = ProgressBar::new(0);
         let result = self.worker.submit(work).wait(|event| match event {

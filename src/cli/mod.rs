@@ -52,12 +52,17 @@ fn check_usage(command: &Command, no_paths_before: bool) {
         Command::Caption(args) => Some(&args.tone),
         Command::Score(args) => Some(&args.tone),
         Command::Explain(args) => Some(&args.tone),
+        Command::Faithfulness(args) => Some(&args.tone),
         _ => None,
     };
     let problem = if !no_paths_before {
         "pictures go after the command"
     } else if tone.is_some_and(|tone| tone.hashtag.is_some() && tone.mode() == Mode::Humour) {
         "only sarcasm has a hashtag: use `--mode sarcasm`, or leave out `--hashtag`"
+    } else if let Command::Explain(args) = command
+        && let Some(conflict) = args.conflict()
+    {
+        conflict
     } else {
         return;
     };
@@ -66,15 +71,18 @@ fn check_usage(command: &Command, no_paths_before: bool) {
 
 fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
     let (hub, choice) = (Hub::from_environment(), flags.over(ModelChoice::default()));
-    let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()));
+    let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()), hub.scorer(&choice));
     match command {
         Command::Caption(args) => caption::run(&args, &hub, &choice, &mut console)?,
         Command::Candidates(args) => candidates::run(&args, &mut console)?,
-        Command::Score(args) => score::run(&args, hub.scorer(&choice), &mut console)?,
-        Command::Explain(args) => explain::run(&args, &mut console)?,
+        Command::Score(args) => score::run(&args, &choice, &mut console)?,
+        Command::Explain(args) => explain::run(&args, &choice, &mut console)?,
+        Command::Faithfulness(args) => explain::faithfulness::run(&args, &choice, &mut console)?,
+        Command::Words(args) => explain::words::run(&args, &mut console)?,
         Command::Train(args) => train::run(args, flags, &mut console)?,
         Command::Jobs(args) => jobs::run(args, &mut console)?,
         Command::Dataset(args) => dataset::run(args, &mut console)?,
+        Command::Bench(args) if args.explain => bench::run_explaining(&args, &mut console)?,
         Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,
         Command::Models(args) => models::run(args, hub, &choice, &mut console)?,
     }

@@ -1,6 +1,7 @@
 //! The loaded model: finding it, loading it on first use, and moving to the CPU when a GPU fails.
 
 mod choice;
+mod subject;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::jobs::{self, Event, Reporter, catch_panic};
 use crate::nn::Backend;
 use crate::score::{Measure, Scorer};
 pub use choice::ModelChoice;
+pub use subject::Subject;
 
 /// Where captioners come from. Tests stand a scripted one in for the model.
 pub trait Loader: Send + Sync {

@@ -1,33 +1,38 @@
 //! Attention rollout (Abnar and Zuidema, 2020) through the vision tower.
 
+use std::ops::Range;
+
 use super::Map;
-use crate::nn::siglip::LayerTrace;
+use crate::nn::siglip::{Fusion, LayerTrace};
 
 /// A patch whose vector is this many times the median length, after any layer, is a sink: the tower
 /// parks attention there whatever the patch shows.
 const SINK_NORM: f32 = 3.0;
-const FOCUSED_LAYERS: usize = 4;
 
-#[derive(Clone, Debug)]
-pub struct Rollouts {
-    pub focused: Map,
-    pub plain: Map,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub layers: Range<usize>,
+    pub fusion: Fusion,
+    pub keep_sinks: bool,
+    /// Whether to smooth the map and take its median away.
+    pub smooth: bool,
 }
 
-impl Rollouts {
-    pub fn new(layers: &[LayerTrace]) -> Self {
-        let everything = vec![1.0; layers.first().map_or(0, |layer| layer.norms.len())];
-        let mut not_sinks = everything.clone();
-        for layer in layers {
+impl Plan {
+    /// `layers` are all of the tower's, with their heads fused as planned.
+    pub fn roll(&self, layers: &[LayerTrace]) -> Map {
+        let mut keep = vec![1.0; layers.first().map_or(0, |layer| layer.norms.len())];
+        for layer in layers.iter().filter(|_| !self.keep_sinks) {
             let limit = SINK_NORM * median(&layer.norms);
-            not_sinks.iter_mut().zip(&layer.norms).filter(|(_, norm)| **norm > limit).for_each(|(keep, _)| *keep = 0.0);
+            keep.iter_mut().zip(&layer.norms).filter(|(_, norm)| **norm > limit).for_each(|(keep, _)| *keep = 0.0);
         }
-
-        let late = &layers[layers.len().saturating_sub(FOCUSED_LAYERS)..];
-        let mut focused = smoothed(&Map::square(flow(late, &not_sinks)));
-        let floor = median(&focused.values);
-        focused.values.iter_mut().for_each(|value| *value = (*value - floor).max(0.0));
-        Self { focused, plain: Map::square(flow(layers, &everything)) }
+        let mut map = Map::square(flow(&layers[self.layers.clone()], &keep));
+        if self.smooth {
+            map = smoothed(&map);
+            let floor = median(&map.values);
+            map.values.iter_mut().for_each(|value| *value = (*value - floor).max(0.0));
+        }
+        map
     }
 }
 

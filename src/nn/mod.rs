@@ -30,3 +30,16 @@ pub use checkpoint::Checkpoint;
 pub use lora::{Adapter, Plan};
 pub use odds::{Odds, Pick};
 pub use tree::{Node, Tree};
+
+/// Runs of `items`, each as long as fits in `rows`, and never empty.
+pub fn passes<T>(mut items: &[T], rows: usize, size: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut total = 0;
+        let fits = |item: &&T| {
+            total += size(item);
+            total <= rows
+        };
+        let count = items.iter().take_while(fits).count();
+        items.split_off(..count.max(1))
+    })
+}

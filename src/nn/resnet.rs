@@ -159,12 +159,21 @@ impl ResNet {
         Ok(Self { embedder, stages })
     }
 
-    /// The last feature map, a row for each place. The picture is squashed and not cropped, so all of it counts.
-    pub fn forward(&self, picture: &RgbImage) -> Result<Tensor> {
+    pub fn stages(&self) -> usize {
+        self.stages.len()
+    }
+
+    /// The last feature map, a row for each place. Each stage's passes through `each_stage`. The picture is squashed
+    /// and not cropped, so all of it counts.
+    pub fn forward(&self, picture: &RgbImage, mut each_stage: impl FnMut(Tensor) -> Result<Tensor>) -> Result<Tensor> {
         let tile = crate::picture::resize(picture, SIDE as u32, SIDE as u32);
         let level = |(at, &byte): (usize, &u8)| (f32::from(byte) / 255.0 - MEAN[at % 3]) / SPREAD[at % 3];
         let values = Tensor::from_iter(tile.iter().enumerate().map(level), &Device::Cpu)?.reshape(((), 3))?;
-        let x = self.embedder.forward(&Grid { side: SIDE, values })?.relu()?.max_pool()?;
-        Ok(self.stages.iter().flatten().try_fold(x, |x, block| block.forward(x))?.values)
+        let mut x = self.embedder.forward(&Grid { side: SIDE, values })?.relu()?.max_pool()?;
+        for stage in &self.stages {
+            x = stage.iter().try_fold(x, |x, block| block.forward(x))?;
+            x.values = each_stage(x.values)?;
+        }
+        Ok(x.values)
     }
 }

@@ -1,8 +1,10 @@
 //! SigLIP's vision transformer (Zhai et al., 2023), without the pooling head.
 
+use candle_core::Tensor;
 use image::RgbImage;
 use serde::Deserialize;
 
+use super::candle::fused_weights;
 use super::norm::Norm;
 use super::{Backend, Checkpoint, Heads, LinearSpec};
 use crate::error::Result;
@@ -59,9 +61,18 @@ impl Config {
     }
 }
 
+/// How a layer's heads become one matrix of attention.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Fusion {
+    Mean,
+    Max,
+    Min,
+}
+
 /// What one layer did, for attention rollout.
 pub struct LayerTrace {
-    /// Patches by patches, averaged over heads. Each row sums to 1.
+    /// Patches by patches, with the heads fused.
     pub attention: Vec<f32>,
     /// The length of each patch's vector after the layer.
     pub norms: Vec<f32>,
@@ -93,9 +104,20 @@ impl<B: Backend> Layer<B> {
         })
     }
 
-    fn forward(&self, on: &B, x: B::Tensor, heads: Heads, watch: bool) -> Result<(B::Tensor, Option<B::Tensor>)> {
+    fn forward(
+        &self,
+        on: &B,
+        x: B::Tensor,
+        heads: Heads,
+        watch: Option<Fusion>,
+    ) -> Result<(B::Tensor, Option<Vec<f32>>)> {
         let qkv = on.linear(&self.layer_norm1.forward(on, &x)?, &self.qkv_proj)?;
-        let (mixed, attention) = on.attention(&qkv, heads, watch)?;
+        let (mixed, mean) = on.attention(&qkv, heads, watch == Some(Fusion::Mean))?;
+        let attention = match watch {
+            Some(Fusion::Max) => Some(fused_weights(&on.download(&qkv)?, heads, |a, b| Tensor::maximum(a, b))?),
+            Some(Fusion::Min) => Some(fused_weights(&on.download(&qkv)?, heads, |a, b| Tensor::minimum(a, b))?),
+            _ => mean.map(|mean| on.download(&mean)).transpose()?,
+        };
         let x = on.add(x, &on.linear(&mixed, &self.out_proj)?)?;
         let inner = on.gelu(on.linear(&self.layer_norm2.forward(on, &x)?, &self.fc1)?)?;
         Ok((on.add(x, &on.linear(&inner, &self.fc2)?)?, attention))
@@ -146,7 +168,7 @@ impl<B: Backend> Siglip<B> {
         &self,
         on: &B,
         patches: &[f32],
-        watch: bool,
+        watch: Option<Fusion>,
         mut each_layer: impl FnMut() -> Result<()>,
     ) -> Result<(B::Tensor, Vec<LayerTrace>)> {
         let pixels = on.upload(patches, 3 * self.config.patch_size.pow(2))?;
@@ -159,7 +181,7 @@ impl<B: Backend> Siglip<B> {
             if let Some(attention) = attention {
                 let length = |row: &[f32]| row.iter().map(|value| value * value).sum::<f32>().sqrt();
                 let norms = on.download(&x)?.chunks(self.config.hidden_size).map(length).collect();
-                traces.push(LayerTrace { attention: on.download(&attention)?, norms });
+                traces.push(LayerTrace { attention, norms });
             }
         }
         Ok((self.post_layernorm.forward(on, &x)?, traces))

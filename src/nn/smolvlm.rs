@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::llama::{self, Llama};
-use super::siglip::{self, LayerTrace, Siglip};
+use super::siglip::{self, Fusion, LayerTrace, Siglip};
 use super::{Backend, Checkpoint, LinearSpec, checkpoint};
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
@@ -108,7 +108,7 @@ impl<B: Backend> Eye<B> {
         &self,
         on: &B,
         patches: &[f32],
-        watch: bool,
+        watch: Option<Fusion>,
         each_layer: impl FnMut() -> Result<()>,
     ) -> Result<(Vec<f32>, Vec<LayerTrace>)> {
         let (features, traces) = self.tower.forward(on, patches, watch, each_layer)?;
@@ -127,7 +127,7 @@ impl<B: Backend> Eye<B> {
         let name = format!("grey-{:08x}", crc32fast::hash(format!("{} {vision:?}", on.description()).as_bytes()));
         let count = self.config.token_grid().pow(2) * text.hidden_size;
         let look =
-            || Ok(bytemuck::pod_collect_to_vec(&self.look(on, &siglip::grey_patches(vision), false, each_layer)?.0));
+            || Ok(bytemuck::pod_collect_to_vec(&self.look(on, &siglip::grey_patches(vision), None, each_layer)?.0));
         let is_eye = |layer: &str| layer.starts_with(TOWER) || layer.starts_with(CONNECTOR);
         let lines = checkpoint.derived(&name, is_eye, (count * size_of::<f32>()).div_ceil(size_of::<Line>()), look)?;
         Ok(bytemuck::cast_slice(&lines)[..count].to_vec())

@@ -1,8 +1,9 @@
 //! Reading a model's `tokenizer.json`.
 
+use std::ops::Range;
 use std::path::Path;
 
-use tokenizers::Tokenizer;
+use tokenizers::{Encoding, Tokenizer};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -15,6 +16,11 @@ pub fn open(path: &Path, model_size: usize) -> Result<Tokenizer> {
     let mut tokenizer: Tokenizer = files::read_text(path, MAX_FILE_BYTES)?.parse().map_err(damaged)?;
     tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
     if tokenizer.get_vocab_size(true) > model_size { Err(foreign(path)) } else { Ok(tokenizer) }
+}
+
+/// The bytes that each token covers, of a text that was encoded with a space before it.
+pub fn spans_after_space(encoding: &Encoding) -> impl Iterator<Item = Range<usize>> {
+    encoding.get_offsets().iter().map(|&(start, end)| start.saturating_sub(1)..end.saturating_sub(1))
 }
 
 pub fn foreign(path: &Path) -> Error {

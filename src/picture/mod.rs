@@ -46,6 +46,11 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// For pixels that have no file, as when a picture has been painted over.
+    pub fn of_pixels(pixels: RgbImage) -> Self {
+        Self { id: PictureId::of(&[&pixels.width().to_le_bytes()[..], &pixels].concat()), pixels }
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = decode::read(path)?;
         let pixels = decode::decode(&bytes, None).map_err(|cause| Error::file(path, cause))?;

@@ -1,7 +1,9 @@
 //! GPT-2 as the scores use it: a text's features for the judge, its likelihood for fluency, and random text.
 
+use std::ops::Range;
 use std::path::Path;
 
+use candle_core::Tensor;
 use rand::Rng;
 use tokenizers::Tokenizer;
 
@@ -11,7 +13,7 @@ use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::jobs::Reporter;
 use crate::nn::candle::Candle;
 use crate::nn::gpt2::{Config, Gpt2};
-use crate::nn::{Checkpoint, Node, Pick, tokenizer};
+use crate::nn::{Checkpoint, Node, Pick, passes, tokenizer};
 
 /// Texts are read together up to this many tokens. Attention over a tree grows with the square of its width.
 const ROWS_PER_PASS: usize = 256;
@@ -53,17 +55,34 @@ impl Language {
         Ok(Self { on, model, tokenizer })
     }
 
-    /// Every text gives at least one token.
-    fn encode(&self, text: &str) -> Result<Vec<u32>> {
+    /// The tokens of the [`evened`] text, of which there is at least one, and the bytes of it that each covers.
+    pub fn encode(&self, text: &str) -> Result<(Vec<u32>, Vec<Range<usize>>)> {
         let encoding = self.tokenizer.encode(format!(" {}", evened(text)), false);
-        let tokens = encoding.map_err(|error| Error::Input(error.to_string()))?.get_ids().to_vec();
-        Ok(tokens.into_iter().take(MAX_TOKENS.min(self.model.config.n_positions - 1)).collect())
+        let encoding = encoding.map_err(|error| Error::Input(error.to_string()))?;
+        let all = encoding.get_ids().iter().copied().zip(tokenizer::spans_after_space(&encoding));
+        Ok(all.take(MAX_TOKENS.min(self.model.config.n_positions - 1)).unzip())
+    }
+
+    pub fn decode(&self, tokens: &[u32]) -> String {
+        self.tokenizer.decode(tokens, true).unwrap_or_default()
+    }
+
+    pub fn embed(&self, tokens: &[u32]) -> Result<Tensor> {
+        self.model.embed(&self.on, tokens)
+    }
+
+    /// [`Reading::features`] as one row, with a gradient to the tokens' `embeddings`.
+    pub fn features_of(&self, embeddings: &Tensor) -> Result<Tensor> {
+        let (mut cache, count) = (self.model.empty_cache(), embeddings.dim(0)?);
+        cache.tree.extend_line(1 + count);
+        let inputs = Tensor::cat(&[&self.embed(&[self.model.config.bos_token_id])?, embeddings], 0)?;
+        Ok(Tensor::cat(&self.model.forward(&self.on, inputs, &mut cache)?, 1)?.narrow(0, 1, count)?.mean_keepdim(0)?)
     }
 
     pub fn read(&self, texts: &[impl AsRef<str>], with_logprobs: bool, reporter: &Reporter) -> Result<Vec<Reading>> {
-        let encoded = texts.iter().map(|text| self.encode(text.as_ref())).collect::<Result<Vec<_>>>()?;
+        let encoded = texts.iter().map(|text| Ok(self.encode(text.as_ref())?.0)).collect::<Result<Vec<_>>>()?;
         let mut readings = Vec::new();
-        for texts in super::text::passes(&encoded, ROWS_PER_PASS) {
+        for texts in passes(&encoded, ROWS_PER_PASS, Vec::len) {
             reporter.check()?;
             readings.extend(self.read_together(texts, with_logprobs)?);
         }
@@ -83,7 +102,7 @@ impl Language {
         let states = model.forward(on, model.embed(on, &tokens)?, &mut cache)?;
         let logprobs = if with_logprobs { model.odds(on, &states[2], 0, &picks)?.picked } else { Vec::new() };
 
-        let (states, mut first, mut readings) = (candle_core::Tensor::cat(&states, 1)?, 0, Vec::new());
+        let (states, mut first, mut readings) = (Tensor::cat(&states, 1)?, 0, Vec::new());
         for text in texts {
             let features = states.narrow(0, 1 + first, text.len())?.mean(0)?.to_vec1()?;
             let logprobs = logprobs.get(first..first + text.len()).unwrap_or_default().to_vec();
@@ -107,6 +126,6 @@ impl Language {
                 tokens.push(drawn.map_err(|_| Error::not_numbers())?.0);
             }
         }
-        Ok(texts.iter().map(|(_, tokens)| self.tokenizer.decode(tokens, true).unwrap_or_default()).collect())
+        Ok(texts.iter().map(|(_, tokens)| self.decode(tokens)).collect())
     }
 }

@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub use choice::{Network, ScoreChoice};
 use diversity::diversity;
-pub use scorer::{Scorer, Screening};
+pub use scorer::{Judge, Scorer, Screening};
 
 /// A caption whose benign score is under this is held back.
 pub const LEAST_BENIGN: f32 = 0.5;

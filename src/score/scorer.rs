@@ -15,7 +15,7 @@ use crate::picture::{Picture, PictureId};
 /// What is left of the benign score of a text with a listed word. It keeps the head's order among such texts.
 const LISTED_SHARE: f32 = 0.2;
 
-/// It downloads only when it is told to fetch.
+/// It downloads only when it is told to fetch, or asked for the judge.
 pub struct Scorer {
     hub: Hub,
     choice: ScoreChoice,
@@ -34,6 +34,15 @@ pub struct Screening {
     pub offensive: Vec<bool>,
     /// Why only the word list was used.
     pub shortfall: Option<Error>,
+}
+
+/// The humour judge's parts, for explaining it.
+pub struct Judge<'a> {
+    pub head: Head,
+    pub language: &'a Language,
+    pub sight: &'a Sight,
+    /// The picture's features.
+    pub seen: Vec<f32>,
 }
 
 fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -110,6 +119,17 @@ impl Scorer {
         let head = self.choice.open_head(measure)?.ok_or_else(|| Error::Input("it is turned off".to_owned()))?;
         self.heads.insert(measure, head.clone());
         Ok(head)
+    }
+
+    /// Downloads its networks if need be.
+    pub fn judge(&mut self, picture: &Picture, reporter: &Reporter) -> Result<Judge<'_>> {
+        let head = self.head(Measure::Humour).map_err(|cause| Error::Input(format!("there is no judge: {cause}")))?;
+        self.fetch(Measure::Humour.networks(), reporter)?;
+        let seen = self.look(picture, reporter)?;
+        self.read(&[], reporter)?;
+        let parts = self.language.as_ref().zip(self.sight.as_ref());
+        let (language, sight) = parts.ok_or_else(|| Error::Panic("the judge was not loaded".to_owned()))?;
+        Ok(Judge { head, language, sight, seen })
     }
 
     /// An outcome for each of `captions`. It is an error if the score cannot be had for any caption.

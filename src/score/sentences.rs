@@ -5,13 +5,13 @@ use std::path::Path;
 use candle_core::{Device, Tensor};
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::text::{MAX_TOKENS, beginning, passes};
+use super::text::{MAX_TOKENS, beginning};
 use crate::error::{Error, Result};
 use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::jobs::Reporter;
 use crate::nn::bert::{Bert, Config};
 use crate::nn::candle::Candle;
-use crate::nn::{Checkpoint, tokenizer};
+use crate::nn::{Checkpoint, passes, tokenizer};
 
 const ROWS_PER_PASS: usize = 512;
 
@@ -55,7 +55,7 @@ impl Sentences {
         let encode = |text| Ok(self.tokenizer.encode(beginning(AsRef::as_ref(text)), true)?.get_ids().to_vec());
         let encoded = texts.iter().map(encode).collect::<tokenizers::Result<Vec<_>>>();
         let mut rows = Vec::new();
-        for texts in passes(&encoded.map_err(|error| Error::Input(error.to_string()))?, ROWS_PER_PASS) {
+        for texts in passes(&encoded.map_err(|error| Error::Input(error.to_string()))?, ROWS_PER_PASS, Vec::len) {
             reporter.check()?;
             rows.extend(keep(&self.model.means(&self.on, texts)?)?.to_vec2()?);
         }

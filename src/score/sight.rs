@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use candle_core::{Tensor, Var};
 use image::RgbImage;
 
 use crate::error::Result;
@@ -19,6 +20,22 @@ impl Sight {
 
     /// The mean of each channel of the last feature map.
     pub fn features(&self, picture: &RgbImage) -> Result<Vec<f32>> {
-        Ok(self.0.forward(picture)?.mean(0)?.to_vec1()?)
+        Ok(self.0.forward(picture, Ok)?.mean(0)?.to_vec1()?)
+    }
+
+    pub fn stages(&self) -> usize {
+        self.0.stages()
+    }
+
+    /// Each stage's feature map, with zeros that were added to it. candle keeps gradients only for variables.
+    pub fn tapped(&self, picture: &RgbImage) -> Result<Vec<(Tensor, Var)>> {
+        let mut stages = Vec::new();
+        self.0.forward(picture, |map| {
+            let tap = Var::zeros(map.shape(), map.dtype(), map.device())?;
+            let map = (map + tap.as_tensor())?;
+            stages.push((map.clone(), tap));
+            Ok(map)
+        })?;
+        Ok(stages)
     }
 }

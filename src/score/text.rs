@@ -14,19 +14,6 @@ pub fn beginning(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_BYTES)]
 }
 
-/// Runs of tokenised texts, each as long as fits in `rows` tokens, and never empty.
-pub fn passes(mut texts: &[Vec<u32>], rows: usize) -> impl Iterator<Item = &[Vec<u32>]> {
-    std::iter::from_fn(move || {
-        let mut total = 0;
-        let fits = |text: &&Vec<u32>| {
-            total += text.len();
-            total <= rows
-        };
-        let count = texts.iter().take_while(fits).count();
-        texts.split_off(..count.max(1))
-    })
-}
-
 /// Lower-case words with single spaces, and no punctuation or leading hashtag. Sources differ in those, and a
 /// judge would learn to tell sources apart in place of jokes.
 pub fn evened(text: &str) -> String {

@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use eframe::egui::{ColorImage, Context, TextureHandle, TextureId, TextureOptions};
+use eframe::egui::{Context, TextureId};
 
 use super::deck;
 use crate::app::Shared;
 use crate::app::model::Task;
+use crate::app::words::Tint;
 use crate::dataset::Mode;
-use crate::explain::{Explanation, Map, Method, overlay};
+use crate::explain::overlay::Scale;
+use crate::explain::{Explanation, Focus, Map, Method, Settings};
 use crate::library::StoredCaption;
 use crate::picture::{Picture, PictureId};
 
@@ -38,7 +40,7 @@ pub struct Evidence {
     subject: Option<Subject>,
     status: Status,
     known: VecDeque<(Subject, Explanation)>,
-    tint: Option<(Map, TextureHandle)>,
+    tint: Tint,
 }
 
 impl Evidence {
@@ -65,7 +67,11 @@ impl Evidence {
             Status::Idle if can_start => {
                 let picture = Arc::clone(picture);
                 let task = shared.model.ask(move |captioner, reporter| {
-                    captioner.explain(&picture, subject.mode, &subject.caption, None, reporter)
+                    Explanation::new(
+                        captioner.probe(&picture, subject.mode, &subject.caption)?.as_mut(),
+                        false,
+                        reporter,
+                    )
                 });
                 self.status = Status::Working(task);
             }
@@ -105,24 +111,19 @@ impl Evidence {
     }
 
     /// A rollout is the same for every caption, so it stays up while a new one is being explained.
-    pub fn map(&self, method: Method) -> Option<&Map> {
+    pub fn map(&self, method: Method) -> Option<Map> {
         let source = match method {
-            Method::Gradcam => self.explanation(),
             Method::Rollout | Method::RolloutPlain => {
                 self.find(|known, wanted| known.model == wanted.model && known.picture == wanted.picture)
             }
+            _ => self.explanation(),
         };
-        source.map(|explanation| explanation.map(method))
+        source?.map(Settings::of(method), &Focus::default()).ok()
     }
 
     pub fn tint(&mut self, ctx: &Context, method: Method) -> Option<TextureId> {
         let map = self.map(method)?;
-        if self.tint.as_ref().is_none_or(|(drawn, _)| drawn != map) {
-            let tint = overlay::tint(map);
-            let pixels = ColorImage::from_rgba_unmultiplied([tint.width() as usize, tint.height() as usize], &tint);
-            self.tint = Some((map.clone(), ctx.load_texture("heatmap", pixels, TextureOptions::LINEAR)));
-        }
-        self.tint.as_ref().map(|(_, texture)| texture.id())
+        Some(self.tint.of(ctx, &map, Scale::Heat))
     }
 
     fn find(&self, serves: impl Fn(&Subject, &Subject) -> bool) -> Option<&Explanation> {

@@ -1,32 +1,29 @@
 //! Under the picture: the selected caption with its words tinted, and the heatmap's controls and legend.
 
-use eframe::egui::{
-    Color32, Grid, Label, Mesh, Rect, Response, RichText, Role, ScrollArea, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2,
-};
+use eframe::egui::{Grid, Label, RichText, ScrollArea, Sense, Ui, Vec2, vec2};
 
 use super::deck;
 use super::evidence::{Evidence, Status};
 use crate::app::commands::Command;
 use crate::app::settings::Settings;
-use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, SMALL_RADIUS, WIDE, palette};
-use crate::app::{Shared, widgets};
+use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, WIDE, palette};
+use crate::app::{Shared, widgets, words};
 use crate::caption::Source;
-use crate::explain::{Explanation, Map, Method, Word, overlay};
+use crate::explain::overlay::Scale;
+use crate::explain::{Explanation, Method, Piece};
 use crate::library::StoredCaption;
 
-const WORD_HEIGHT: f32 = 32.0;
 const MOST_LINES: f32 = 3.0;
 const NOTE_HEIGHT: f32 = 32.0;
-const LEGEND: Vec2 = vec2(72.0, 8.0);
 const SALIENCY_MEANING: &str = "The stronger a word's tint, the more the rest of the caption hangs on it.";
 
 /// `pointer` is where the pointer is on the picture, from 0 to 1 each way.
 pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, pointer: Option<Vec2>, shared: &mut Shared) {
     widgets::card(ui).inner_margin(theme::margin(WIDE, GAP + HALF)).fill(palette(ui).panel).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        let tallest = MOST_LINES * (WORD_HEIGHT + HALF);
+        let tallest = MOST_LINES * (words::chip_height(theme::LARGE_TEXT) + HALF);
         ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| {
-            words(ui, &deck::full_text(caption), evidence.explanation());
+            tinted(ui, &deck::full_text(caption), evidence.explanation());
         });
         ui.spacing_mut().item_spacing.y = HALF;
         ui.scope(|ui| {
@@ -37,24 +34,27 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
             controls(ui, &mut shared.settings);
             if let Some(map) = map {
-                widgets::from_right(ui, |ui| legend(ui, map, pointer));
+                widgets::from_right(ui, |ui| words::legend(ui, &map, Scale::Heat, pointer));
             }
         });
     });
     ui.add_space(GAP);
 }
 
-fn words(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
+fn tinted(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().item_spacing = vec2(2.0, HALF);
-        let Some(explanation) = explanation else {
-            return caption.split_whitespace().for_each(|word| _ = chip(ui, word, 0.0, word));
+        let mut chip = |word: &str, strength, name: &str| {
+            words::chip(ui, word, theme::LARGE_TEXT, strength, name, Sense::focusable_noninteractive())
         };
-        let words = explanation.words();
-        let peak = words.iter().map(|word| word.saliency).fold(f32::MIN_POSITIVE, f32::max);
-        for word in &words {
-            let response =
-                chip(ui, word.text, word.saliency / peak, &format!("{}: saliency {:.2}", word.text, word.saliency));
+        let Some(explanation) = explanation else {
+            return caption.split_whitespace().for_each(|word| _ = chip(word, 0.0, word));
+        };
+        let (all, saliency) = (explanation.text.words(), &explanation.whole.norms);
+        let peak = words::peak(all.iter().map(|word| word.strongest(saliency)));
+        for word in &all {
+            let value = word.strongest(saliency);
+            let response = chip(&word.text, value / peak, &format!("{}: saliency {value:.2}", word.text));
             if response.has_focus() {
                 response.show_tooltip_ui(|ui| values(ui, word, explanation));
             } else {
@@ -64,32 +64,16 @@ fn words(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
     });
 }
 
-/// A word on a tint whose `strength` runs from 0 to 1.
-fn chip(ui: &mut Ui, word: &str, strength: f32, name: &str) -> Response {
-    let colours = palette(ui);
-    // On a dark panel the tint passes from dark to bright, and the ink has to change with it.
-    let ink = if strength > 0.5 { colours.on_accent } else { colours.text };
-    let text = ui.painter().layout_no_wrap(word.to_owned(), theme::bold(theme::LARGE_TEXT), ink);
-    let (rect, response) =
-        ui.allocate_exact_size(vec2(text.size().x + GAP, WORD_HEIGHT), Sense::focusable_noninteractive());
-    response.widget_info(|| WidgetInfo::labeled(Role::Mark, true, name));
-    ui.painter().rect_filled(rect, SMALL_RADIUS, colours.panel.lerp_to_gamma(colours.accent, strength));
-    ui.painter().galley(rect.center() - text.size() / 2.0, text, ink);
-    widgets::focus_ring(ui, &response, SMALL_RADIUS);
-    response
-}
-
-fn values(ui: &mut Ui, word: &Word, explanation: &Explanation) {
+fn values(ui: &mut Ui, word: &Piece, Explanation { text, whole, .. }: &Explanation) {
     Grid::new("token values").spacing([WIDE, 0.0]).show(ui, |ui| {
         for heading in ["Token", "Saliency", "Probability"] {
             ui.label(widgets::hint(ui, heading));
         }
         ui.end_row();
-        for token in word.tokens.clone() {
-            let percent = 100.0 * explanation.logprobs[token].exp();
-            ui.label(widgets::bold(explanation.tokens[token].trim(), theme::BODY_TEXT));
-            ui.label(format!("{:.2}", explanation.saliency[token]));
-            ui.label(if percent < 0.1 { format!("{percent:.1e}%") } else { format!("{percent:.1}%") });
+        for piece in text.pieces().iter().filter(|piece| word.tokens.contains(&piece.tokens.start)) {
+            ui.label(widgets::bold(piece.text.trim(), theme::BODY_TEXT));
+            ui.label(format!("{:.2}", piece.strongest(&whole.norms)));
+            ui.label(words::percent(piece.sum(&whole.terms)));
             ui.end_row();
         }
     });
@@ -138,7 +122,7 @@ fn controls(ui: &mut Ui, settings: &mut Settings) {
     settings.heatmap ^=
         widgets::command_icon(ui, Command::ToggleHeatmap, SMALL_CONTROL_HEIGHT, Some(settings.heatmap)).clicked();
     let before = (settings.method, settings.opacity);
-    let methods = Method::ALL.map(|method| (method, method.label(), method.meaning()));
+    let methods = Method::USUAL.map(|method| (method, method.label(), method.meaning()));
     widgets::segmented(ui, &mut settings.method, &methods, vec2(256.0, SMALL_CONTROL_HEIGHT));
     let roomy = ui.available_width() > 22.0 * WIDE;
     if roomy {
@@ -150,41 +134,4 @@ fn controls(ui: &mut Ui, settings: &mut Settings) {
     slider.on_hover_text(format!("Heatmap opacity: {:.0}%", 100.0 * settings.opacity));
     // Whoever adjusts the heatmap wants to see it.
     settings.heatmap |= before != (settings.method, settings.opacity);
-}
-
-/// The colours from 0 to the map's peak, with a mark at the value under the pointer.
-fn legend(ui: &mut Ui, map: &Map, pointer: Option<Vec2>) {
-    const STEPS: u32 = 16;
-    let (peak, pointed) = (map.peak(), pointer.map(|at| map.at(at.x, at.y)));
-    ui.label(widgets::hint(ui, figure(peak)));
-    let (bar, response) = ui.allocate_exact_size(LEGEND, Sense::hover());
-    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Legend: from 0 to {}", figure(peak))));
-    ui.label(widgets::hint(ui, "0"));
-
-    let mut mesh = Mesh::default();
-    for step in 0..=STEPS {
-        let along = step as f32 / STEPS as f32;
-        let [r, g, b] = overlay::colour(along);
-        for side in [0.0, 1.0] {
-            mesh.colored_vertex(bar.lerp_inside(vec2(along, side)), Color32::from_rgb(r, g, b));
-        }
-        if step > 0 {
-            mesh.add_triangle(2 * step - 2, 2 * step - 1, 2 * step);
-            mesh.add_triangle(2 * step - 1, 2 * step, 2 * step + 1);
-        }
-    }
-    ui.painter().add(mesh);
-    if let Some(value) = pointed {
-        let x = bar.left() + bar.width() * value / peak.max(f32::MIN_POSITIVE);
-        ui.painter().vline(x, Rect::expand(bar, HALF).y_range(), Stroke::new(2.0, palette(ui).text));
-    }
-    response.on_hover_text(
-        "Brighter means that the model relied more on that place. Values are the method's own, not rescaled.",
-    );
-}
-
-/// Two significant digits.
-fn figure(value: f32) -> String {
-    let decimals = (1.0 - value.max(1e-9).log10().floor()).max(0.0) as usize;
-    if value > 0.0 { format!("{value:.decimals$}") } else { "0".to_owned() }
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::app::Shared;
+use crate::app::model::Task;
 use crate::error::{Error, Result};
 use crate::hub::AdapterChoice;
 use crate::jobs::{self, Event, Job, Progress, Wake, Worker};
@@ -27,12 +28,12 @@ pub struct Download {
 
 pub struct Marks {
     wake: Wake,
-    /// With the model's generation that it was made for.
-    worker: Option<(u64, Worker<Scorer>)>,
+    /// The model's generation that what is known comes from.
+    generation: Option<u64>,
     choice: ScoreChoice,
     lacking: Vec<Network>,
     known: HashMap<Question, Outcome>,
-    working: Option<(Vec<Question>, Job<Vec<Outcome>>)>,
+    working: Option<(Vec<Question>, Task<Vec<Outcome>>)>,
     pub download: Option<Download>,
     /// Whether the filter's own network has been asked for, which needs no click.
     fetched_screen: bool,
@@ -44,7 +45,7 @@ impl Marks {
     pub fn new(wake: &Wake) -> Self {
         Self {
             wake: wake.clone(),
-            worker: None,
+            generation: None,
             choice: ScoreChoice::default(),
             lacking: Vec::new(),
             known: HashMap::new(),
@@ -104,12 +105,12 @@ impl Marks {
         captions: &[String],
         latest: Vec<String>,
         is_writing: bool,
-        shared: &Shared,
+        shared: &mut Shared,
     ) {
         self.follow_model(shared);
         self.poll(shared);
         self.working.take_if(|_| is_writing);
-        let (Some(picture), Some((_, worker)), None, false) = (picture, &self.worker, &self.working, is_writing) else {
+        let (Some(picture), None, false) = (picture, &self.working, is_writing) else {
             return;
         };
 
@@ -126,22 +127,22 @@ impl Marks {
         if let Some(measure) = measures.into_iter().find(is_open) {
             let (questions, picture) =
                 (batch.iter().map(|caption| question(measure, caption)).collect(), Arc::clone(picture));
-            let job = worker.submit(move |scorer, reporter| scorer.measure(measure, &picture, &batch, reporter));
+            let job = shared.model.score(move |scorer, reporter| scorer.measure(measure, &picture, &batch, reporter));
             self.working = Some((questions, job));
         } else if latest.len() > 1 && !self.lacking.contains(&Network::MiniLm) && !self.known.contains_key(&diversity) {
-            let job = worker
-                .submit(move |scorer, reporter| Ok(vec![scorer.diversity(&latest, reporter)?.ok_or_else(String::new)]));
+            let job = shared
+                .model
+                .score(move |scorer, reporter| Ok(vec![scorer.diversity(&latest, reporter)?.ok_or_else(String::new)]));
             self.working = Some((vec![diversity], job));
         }
     }
 
     /// Training replaces a head's file, so even the same choice is read again.
     fn follow_model(&mut self, shared: &Shared) {
-        if self.worker.as_ref().is_none_or(|(generation, _)| *generation != shared.model.generation()) {
+        if self.generation.replace(shared.model.generation()) != Some(shared.model.generation()) {
             let scorer = shared.model.scorer();
             (self.choice, self.lacking, self.working) = (scorer.choice().clone(), scorer.lacking(&Network::ALL), None);
             self.known.clear();
-            self.worker = Some((shared.model.generation(), Worker::spawn("scores", scorer, self.wake.clone())));
         }
         if shared.model.is_usable() && self.download.is_none() && !std::mem::replace(&mut self.fetched_screen, true) {
             // The writer's own download may have brought it.
@@ -152,7 +153,7 @@ impl Marks {
         }
     }
 
-    fn poll(&mut self, shared: &Shared) {
+    fn poll(&mut self, shared: &mut Shared) {
         if let Some(Download { job, progress }) = &mut self.download {
             let outcome = job.poll(|event| {
                 if let Event::Progress(latest) = event {
@@ -164,7 +165,7 @@ impl Marks {
                 self.lacking = shared.model.scorer().lacking(&Network::ALL);
             }
         }
-        if let Some(found) = self.working.as_ref().and_then(|(_, job)| job.poll(drop))
+        if let Some(found) = self.working.as_mut().and_then(|(_, task)| shared.model.poll(task, &mut shared.notices))
             && let Some((questions, _)) = self.working.take()
         {
             let outcomes = found.unwrap_or_else(|error| vec![Err(error.to_string()); questions.len()]);

@@ -1,6 +1,5 @@
 //! The Create workspace: a picture, its captions, and why the model finds one of them likely.
 
-mod canvas;
 mod cards;
 mod composer;
 mod deck;
@@ -25,8 +24,8 @@ use super::commands::Command;
 use super::intake::Intake;
 use super::model::Task;
 use super::theme::{self, GAP, WIDE, palette};
-use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Request, Writer, Written};
-use crate::dataset;
+use crate::caption::{self, Request, Writer, Written};
+use crate::dataset::Mode;
 use crate::jobs::Wake;
 use crate::picture::PictureId;
 use cards::Cards;
@@ -55,7 +54,7 @@ struct Writing {
 pub struct Create {
     welcome: Welcome,
     filmstrip: Filmstrip,
-    viewer: Viewer,
+    pub viewer: Viewer,
     composer: Composer,
     cards: Cards,
     descriptions: Descriptions,
@@ -86,6 +85,23 @@ impl Create {
         self.filmstrip.position()
     }
 
+    /// The listed captions of the picture in view.
+    pub fn captions(&self) -> Vec<(String, Mode)> {
+        self.cards.listed().map(|caption| (deck::full_text(caption), deck::mode_of(caption))).collect()
+    }
+
+    pub fn selected_caption(&self) -> Option<(String, Mode)> {
+        self.cards.selected().map(|caption| (deck::full_text(caption), deck::mode_of(caption)))
+    }
+
+    /// In the place of a picture that is not there to show.
+    pub fn show_absence(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &mut Intake) {
+        match self.filmstrip.current() {
+            Some(_) => self.viewer.show(ui, None, &mut shared.commands),
+            None => self.welcome.show(ui, &mut shared.commands, intake),
+        }
+    }
+
     pub fn open(&mut self, paths: Vec<PathBuf>, shared: &mut Shared) {
         if !paths.is_empty() {
             self.filmstrip.add(paths, &mut shared.store);
@@ -99,7 +115,8 @@ impl Create {
     }
 
     /// Takes in finished jobs, and starts those that the picture and caption in view call for.
-    pub fn poll(&mut self, ctx: &Context, shared: &mut Shared) {
+    /// While Explain `is_explaining`, it has the model to itself.
+    pub fn poll(&mut self, ctx: &Context, is_explaining: bool, shared: &mut Shared) {
         let path = self.filmstrip.current();
         shared.settings.picture = path.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default();
         self.viewer.follow(path, ctx, &mut shared.store);
@@ -123,7 +140,7 @@ impl Create {
             self.writing = None;
         }
         let subject = self.viewer.picture().zip(self.cards.selected());
-        self.evidence.follow(subject, self.writing.is_none(), shared);
+        self.evidence.follow(subject, self.writing.is_none() && !is_explaining, shared);
         self.marks.follow(
             self.viewer.picture(),
             &self.cards.listed_texts(),
@@ -131,7 +148,7 @@ impl Create {
             self.writing.is_some(),
             shared,
         );
-        let is_needed = self.writing.is_some() || self.evidence.is_working();
+        let is_needed = is_explaining || self.writing.is_some() || self.evidence.is_working();
         let described = self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
         described.into_iter().for_each(|(picture, description)| self.descriptions.learn(picture, description));
         self.viewer.picture().into_iter().for_each(|picture| self.descriptions.follow(&picture.id, shared));
@@ -147,8 +164,8 @@ impl Create {
                 }
                 shared.model.cancel_loading();
             }
-            Command::PreviousPicture => self.filmstrip.step(-1),
-            Command::NextPicture => self.filmstrip.step(1),
+            Command::PreviousPicture | Command::EarlierPicture => self.filmstrip.step(-1),
+            Command::NextPicture | Command::LaterPicture => self.filmstrip.step(1),
             Command::ClosePicture => self.filmstrip.close_current(&mut shared.store),
             Command::CloseAllPictures => self.filmstrip.close_all(&mut shared.store),
             Command::ToggleHeatmap => shared.settings.heatmap ^= true,
@@ -162,19 +179,9 @@ impl Create {
         let settings = &shared.settings;
         // A fixed seed promises the same captions again.
         let known = if settings.seed.is_none() { self.cards.texts() } else { Vec::new() };
-        let request = Request {
-            writer: shared.writer(),
-            description: self.descriptions.correction(&picture.id),
-            book: Browsing { lines: if settings.book { DEFAULT_BOOK_LINES } else { 0 }, stars: Vec::new(), known },
-            mode: settings.mode,
-            hashtag: dataset::clean_hashtag(&settings.hashtag),
-            opening: settings.opening.clone(),
-            count: settings.count,
-            candidates: settings.candidates,
-            creativity: settings.creativity,
-            seed: settings.seed.unwrap_or_else(caption::random_seed),
-            allow_offensive: settings.allow_offensive,
-        };
+        let mut request =
+            Request { description: self.descriptions.correction(&picture.id), ..settings.request(shared.writer()) };
+        request.book.known = known;
         if request.writer == Writer::Best && !shared.model.has_larger() {
             shared.model.unload();
         }
@@ -194,7 +201,7 @@ impl Create {
         let colours = palette(ui);
         let canvas = CentralPanel::no_frame().frame(Frame::new().fill(colours.canvas));
         if self.filmstrip.current().is_none() {
-            canvas.show(ui, |ui| self.welcome.show(ui, &mut shared.commands, intake));
+            canvas.show(ui, |ui| self.show_absence(ui, shared, intake));
             return;
         }
 

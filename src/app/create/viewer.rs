@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use eframe::egui::{Context, Label, Rect, RichText, TextureId, Ui, UiBuilder, Vec2, vec2};
 
-use super::canvas::{Canvas, Pyramid};
+use crate::app::canvas::{Canvas, Pyramid};
 use crate::app::commands::Command;
 use crate::app::store::Store;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, palette};
@@ -37,6 +37,14 @@ impl Viewer {
 
     pub fn picture(&self) -> Option<&Arc<Picture>> {
         if let State::Shown(picture, _) = &self.state { Some(picture) } else { None }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn canvas(&mut self) -> Option<&mut Canvas> {
+        if let State::Shown(_, canvas) = &mut self.state { Some(canvas) } else { None }
     }
 
     /// Where the pointer is on the picture, from 0 to 1 each way.
@@ -121,7 +129,7 @@ impl Viewer {
     /// `heatmap` is a texture to lay over the picture, and its opacity.
     pub fn show(&mut self, ui: &mut Ui, heatmap: Option<(TextureId, f32)>, commands: &mut Vec<Command>) {
         match &mut self.state {
-            State::Shown(_, canvas) => canvas.show(ui, heatmap),
+            State::Shown(_, canvas) => _ = canvas.show(ui, heatmap, true),
             State::Nothing | State::Reading(_) => {
                 ui.centered_and_justified(|ui| ui.label(RichText::new("Opening…").color(palette(ui).muted)));
             }

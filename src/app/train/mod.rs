@@ -12,7 +12,7 @@ mod samples;
 mod tests;
 mod watch;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
@@ -127,6 +127,13 @@ impl Train {
             }
             _ => {}
         }
+    }
+
+    /// The folders of the runs that have an adapter for the quick writer.
+    pub fn adapters(&self) -> Vec<PathBuf> {
+        let has_one =
+            |view: &&View| view.has_weights && view.recipe.as_ref().is_some_and(|it| it.model.kind == Subject::Quick);
+        self.watch.views().iter().filter(has_one).map(|view| view.run.folder.clone()).collect()
     }
 
     fn act(&mut self, view: &View, action: Action, shared: &mut Shared) {

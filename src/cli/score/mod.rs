@@ -15,10 +15,11 @@ use super::console::{Console, print, print_json};
 use crate::caption::{Question, Score};
 use crate::dataset::{self, Mode, Row};
 use crate::device::Device;
+use crate::engine::ModelChoice;
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 use crate::picture::Picture;
-use crate::score::{Outcome, Scorer};
+use crate::score::Outcome;
 use panel::Panel;
 use summary::Summary;
 
@@ -52,8 +53,8 @@ struct Read {
     logprobs: Vec<f32>,
 }
 
-pub fn run(args: &ScoreArgs, scorer: Scorer, console: &mut Console) -> anyhow::Result<()> {
-    let mut panel = Panel::new(scorer, args)?;
+pub fn run(args: &ScoreArgs, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
+    let mut panel = Panel::new(&choice.scores, args)?;
     let (Some(path), Some(text)) = (&args.picture, &args.caption) else {
         let Some(table) = &args.table else { bail!("give a picture and --caption, or --table") };
         return score_table(table, args, &mut panel, console);

@@ -1,7 +1,7 @@
 //! The scores that a command wants. One whose network cannot be had gets a reason, and the others go on.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::Outcomes;
 use crate::cli::args::{ScoreArgs, Wanted};
@@ -9,10 +9,9 @@ use crate::cli::console::{Console, note};
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 use crate::picture::Picture;
-use crate::score::{Measure, Network, Outcome, Scorer};
+use crate::score::{Measure, Network, Outcome, ScoreChoice, Scorer};
 
 pub struct Panel {
-    scorer: Arc<Mutex<Scorer>>,
     measures: Vec<Measure>,
     /// So that each row does not try, and tell, again.
     failures: HashMap<Wanted, String>,
@@ -20,13 +19,13 @@ pub struct Panel {
 
 impl Panel {
     /// Fails if a head that the user named cannot be read.
-    pub fn new(scorer: Scorer, args: &ScoreArgs) -> Result<Self> {
+    pub fn new(choice: &ScoreChoice, args: &ScoreArgs) -> Result<Self> {
         let mut measures = Vec::new();
         for measure in Measure::ALL.into_iter().filter(|measure| args.wants((*measure).into())) {
-            scorer.choice().open_head(measure)?;
+            choice.open_head(measure)?;
             measures.push(measure);
         }
-        Ok(Self { scorer: Arc::new(Mutex::new(scorer)), measures, failures: HashMap::new() })
+        Ok(Self { measures, failures: HashMap::new() })
     }
 
     fn attempt<T: Send + 'static>(
@@ -38,9 +37,7 @@ impl Panel {
         if let Some(cause) = self.failures.get(&name) {
             return Ok(Err(cause.clone()));
         }
-        let scorer = Arc::clone(&self.scorer);
-        match console.job(move |_, reporter| work(&mut scorer.lock().unwrap_or_else(PoisonError::into_inner), reporter))
-        {
+        match console.score(work) {
             Err(error @ (Error::Cancelled | Error::Panic(_))) => Err(error),
             outcome => Ok(outcome.map_err(|cause| {
                 note(format_args!("note: there is no {name} score: {cause}"));

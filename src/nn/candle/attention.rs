@@ -88,6 +88,13 @@ pub fn full(qkv: &Tensor, heads: Heads, watch: bool) -> Result<(Tensor, Option<T
     Ok((Tensor::cat(&mixed, 1)?, mean))
 }
 
+/// The weights of [`full`] attention, with the heads folded into one by `fuse`. It is on the CPU, for any back end.
+pub fn fused_weights(qkv: &[f32], heads: Heads, fuse: fn(&Tensor, &Tensor) -> Result<Tensor>) -> Result<Vec<f32>> {
+    let [queries, keys, _] = split(&Tensor::from_slice(qkv, ((), heads.row_width()), &Device::Cpu)?, heads)?;
+    let weights = |head| softmax(&queries.get(head)?.matmul(&keys.get(head / (heads.queries / heads.keys))?.t()?)?);
+    (1..heads.queries).try_fold(weights(0)?, |fused, head| fuse(&fused, &weights(head)?))?.flatten_all()?.to_vec1()
+}
+
 pub fn over_tree(
     qkv: &Tensor,
     heads: Heads,

@@ -19,7 +19,7 @@ use candle_nn::ops;
 use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
 use crate::error::Result;
 use crate::kernels::Kernels;
-pub use attention::Pass;
+pub use attention::{Pass, fused_weights};
 use frozen::Frozen;
 pub use graft::graft;
 pub use host::with_values;

@@ -7,11 +7,10 @@ mod run;
 mod status;
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Recipe;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 pub use board::{Board, TRAINING};
 pub use log::{History, Log, Record, SEEN, Sample, Step, Validated};
 pub use run::{Claim, Run, Stop};
@@ -58,15 +57,7 @@ impl Runs {
 
     /// A new, paused run. If the name is taken, it gets a number.
     pub fn create(&self, name: &str, recipe: &Recipe) -> Result<Run> {
-        fs::create_dir_all(&self.folder).at(&self.folder)?;
-        let (name, mut number) = (safe(name), 1);
-        loop {
-            let folder = self.folder.join(if number == 1 { name.clone() } else { format!("{name}-{number}") });
-            match fs::create_dir(&folder) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                made => return made.at(&folder).and_then(|()| Run::create(&folder, recipe)),
-            }
-        }
+        Run::create(&crate::files::new_folder(&self.folder, &safe(name))?, recipe)
     }
 
     /// Adds a run to the queue, or with `sweep` one for each of the paper's losses.

@@ -45,7 +45,7 @@ impl Errand for TimeLooking<'_> {
 
     fn run<B: Backend>(self, on: B) -> Result<f64> {
         let eye = Eye::load(&on, &Checkpoint::random(), self.0, || Ok(()))?;
-        time(|| eye.look(&on, &siglip::grey_patches(&self.0.vision), false, || Ok(())).map(drop))
+        time(|| eye.look(&on, &siglip::grey_patches(&self.0.vision), None, || Ok(())).map(drop))
     }
 }
 

@@ -72,7 +72,7 @@ impl Errand for Look<'_> {
             match example.open_picture() {
                 Ok(picture) => {
                     let patches = siglip::patches(&picture.pixels, &config.vision);
-                    let (tokens, _) = eye.look(&on, &patches, false, || reporter.check())?;
+                    let (tokens, _) = eye.look(&on, &patches, None, || reporter.check())?;
                     if !tokens.iter().all(|value| value.is_finite()) {
                         return Err(Error::not_numbers());
                     }

@@ -165,7 +165,7 @@ impl Cards {
         self.decks.get_mut(self.picture.as_ref()?)
     }
 
-    fn listed(&self) -> impl Iterator<Item = &StoredCaption> {
+    pub fn listed(&self) -> impl Iterator<Item = &StoredCaption> {
         self.deck().into_iter().flat_map(Deck::captions).filter(|caption| caption.starred || !self.starred_only)
     }
 

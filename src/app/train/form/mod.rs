@@ -58,7 +58,7 @@ impl Form {
 
     /// A recipe, or else a data set.
     pub fn open(&mut self, path: PathBuf) {
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+        if files::has_ending(&path, "toml") {
             let read = move |(): &mut (), _: &_| Ok((files::name(&path.with_extension("")), Recipe::open(&path)?));
             self.opening = Some(self.reader.submit(read));
         } else {

@@ -1,5 +1,7 @@
 //! The command line's grammar. `docs/commands.md` is its manual.
 
+mod explaining;
+
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
@@ -11,9 +13,9 @@ use crate::caption::{
 use crate::dataset::{self, Mode};
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
-use crate::explain::Method;
 use crate::hub::ModelName;
 use crate::score::{Measure, Network, ScoreChoice};
+pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
 
 /// Writes funny and sarcastic captions for pictures, and shows what the model looked at.
 ///
@@ -40,6 +42,10 @@ pub enum Command {
     Score(ScoreArgs),
     /// Show which parts of the picture and which words the model relied on
     Explain(ExplainArgs),
+    /// Measure whether heatmaps point at what matters to the model
+    Faithfulness(FaithfulnessArgs),
+    /// Give the mean saliency of each word and class of word in a data set
+    Words(WordsArgs),
     /// Train an adapter, a ranker or a score from a recipe
     Train(TrainArgs),
     /// List, pause, resume and cancel training runs
@@ -262,36 +268,6 @@ impl ScoreArgs {
     }
 }
 
-#[derive(Clone, ValueEnum)]
-pub enum Target {
-    /// The model that writes captions
-    Generator,
-}
-
-#[derive(Args)]
-pub struct ExplainArgs {
-    pub picture: PathBuf,
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub caption: String,
-    #[command(flatten)]
-    pub tone: Tone,
-    /// How to make the heatmap
-    #[arg(long, default_value = "rollout", ignore_case = true)]
-    pub method: Method,
-    /// The model to explain
-    #[arg(long, default_value = "generator")]
-    target: Target,
-    /// Explain only this token, counting from 0
-    #[arg(long, value_name = "I")]
-    pub token: Option<usize>,
-    /// Save the picture with the heatmap over it
-    #[arg(long, value_name = "FILE.png")]
-    pub out: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
 #[derive(Args)]
 pub struct TrainArgs {
     #[arg(value_name = "RECIPE.toml")]
@@ -388,6 +364,9 @@ pub struct BenchArgs {
     /// Timed runs, after one to warm up
     #[arg(long, default_value_t = 3, value_parser = from_one_to(1000))]
     pub runs: usize,
+    /// Time the explanation of every token of a 15-token caption instead
+    #[arg(long, conflicts_with_all = ["writer", "random_weights", "peak"])]
+    pub explain: bool,
     /// Use random weights in the default model's shape, so that nothing is downloaded
     #[arg(long)]
     pub random_weights: bool,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use eframe::egui::{
-    Color32, ColorImage, Context, CursorIcon, Image, Rect, Role, Sense, TextureHandle, TextureId, TextureOptions, Ui,
-    Vec2, WidgetInfo, vec2,
+    Color32, ColorImage, Context, CursorIcon, Image, PointerButton, Rect, Response, Role, Sense, TextureHandle,
+    TextureId, TextureOptions, Ui, Vec2, WidgetInfo, vec2,
 };
 use image::RgbImage;
 
@@ -81,7 +81,8 @@ impl Canvas {
         self.zoom = zoom;
     }
 
-    pub fn show(&mut self, ui: &mut Ui, heatmap: Option<(TextureId, f32)>) {
+    /// Returns where the picture is on the screen. Unless it `pans`, only the middle button drags it.
+    pub fn show(&mut self, ui: &mut Ui, heatmap: Option<(TextureId, f32)>, pans: bool) -> (Rect, Response) {
         let (view, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         let name = if heatmap.is_some() { "The picture with its heatmap" } else { "The picture" };
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, name));
@@ -93,8 +94,9 @@ impl Canvas {
             let factor = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / SCROLL_PER_ZOOM).exp());
             self.zoom_by(factor, pointer - view.center());
         }
-        self.pan += response.drag_delta() + keyboard_pan(ui, &response);
-        if response.double_clicked() {
+        let drags = pans || response.dragged_by(PointerButton::Middle);
+        self.pan += response.drag_delta() * f32::from(drags) + keyboard_pan(ui, &response);
+        if pans && response.double_clicked() {
             self.fit();
         }
         let size = self.pyramid.size * fitted * self.zoom;
@@ -117,14 +119,15 @@ impl Canvas {
                 .paint_at(ui, on_screen);
         }
         widgets::focus_ring(ui, &response.clone().with_new_rect(view.shrink(WIDE / 4.0)), RADIUS);
-        if self.zoom > 1.0 {
-            response.on_hover_and_drag_cursor(CursorIcon::Grab);
-        }
+        (
+            on_screen,
+            if pans && self.zoom > 1.0 { response.on_hover_and_drag_cursor(CursorIcon::Grab) } else { response },
+        )
     }
 }
 
 /// While the picture has the focus, the arrow keys move it.
-fn keyboard_pan(ui: &Ui, response: &eframe::egui::Response) -> Vec2 {
+fn keyboard_pan(ui: &Ui, response: &Response) -> Vec2 {
     use eframe::egui::{EventFilter, Key};
 
     if !response.has_focus() {
