@@ -1,7 +1,7 @@
 """Remake tests/fixtures from PyTorch and Pillow.
 
 usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
-                        [tiny-scores] [real-scores]
+                        [tiny-scores] [real-scores] [tiny-explain] [real-explain]
 
 With no part named, it makes them all.
 """
@@ -11,6 +11,7 @@ import json
 import sys
 from pathlib import Path
 
+import explain_reference
 import larger_reference
 import numpy as np
 import score_reference
@@ -99,12 +100,13 @@ def main(parts: list[str]) -> None:
         write_writer_parity("tiny-writer", str(FIXTURES / "tiny/writer"), adapters)
     if "real-writer" in parts:
         write_writer_parity("real-writer", "HuggingFaceTB/SmolLM2-1.7B-Instruct", ["models/larger"])
-    if "tiny-scores" in parts:
-        score_reference.write(ROOT, real=False)
-    if "real-scores" in parts:
-        score_reference.write(ROOT, real=True)
+    for name, reference in {"scores": score_reference, "explain": explain_reference}.items():
+        for size in ["tiny", "real"]:
+            if f"{size}-{name}" in parts:
+                reference.write(ROOT, real=size == "real")
 
 
 if __name__ == "__main__":
     ALL = "pictures tiny training real tiny-writer real-writer tiny-scores real-scores"
+    ALL += " tiny-explain real-explain"
     main(sys.argv[1:] or ALL.split())

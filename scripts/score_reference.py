@@ -29,7 +29,7 @@ def evened(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+(?:'[^\W_]+)*", text.lower()))
 
 
-def head_score(head: dict[str, Any], text: Any, picture: Any = None) -> float:
+def head_logit(head: dict[str, Any], text: Any, picture: Any = None) -> Any:
     text = (text - head["text.mean"]) * head["text.scale"]
     logit = head["bias"] + text @ head["text.linear"]
     if "hidden.in" in head:
@@ -38,7 +38,17 @@ def head_score(head: dict[str, Any], text: Any, picture: Any = None) -> float:
         picture = (picture - head["picture.mean"]) * head["picture.scale"]
         logit += picture @ head["picture.linear"]
         logit += (text @ head["bilinear.text"]) @ (picture @ head["bilinear.picture"]).T
-    return float(logit.sigmoid())
+    return logit
+
+
+def head_score(head: dict[str, Any], text: Any, picture: Any = None) -> float:
+    return float(head_logit(head, text, picture).sigmoid())
+
+
+def resnet_input(picture: Path) -> Any:
+    tile = Image.open(picture).convert("RGB").resize((224, 224), Image.Resampling.LANCZOS)
+    levels = (np.asarray(tile) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    return torch.tensor(levels).float().permute(2, 0, 1)[None]
 
 
 @torch.no_grad()
@@ -52,9 +62,7 @@ def answers(places: list[str], heads: list[Path], picture: Path, stride: int) ->
     def kept(values: Any) -> list[float]:
         return [round(value, 5) for value in values[::stride].tolist()]
 
-    tile = Image.open(picture).convert("RGB").resize((224, 224), Image.Resampling.LANCZOS)
-    levels = (np.asarray(tile) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    seen = resnet(torch.tensor(levels).float().permute(2, 0, 1)[None]).pooler_output.flatten()
+    seen = resnet(resnet_input(picture)).pooler_output.flatten()
 
     cases, embeddings = [], []
     for caption in CAPTIONS:
@@ -135,6 +143,8 @@ def write_tiny(folder: Path) -> None:
             tokenizer.save_pretrained(place)
     # The benign head passes everything, so that other tests get all of their captions.
     heads = [random_head(60, 28, 5, 3, 0), random_head(54, 0, 4, 0, 3), random_head(3, 0, 0, 0, 0)]
+    # As drawn, the judge counts the whole picture against a caption, and its Grad-CAM is empty.
+    heads[0]["picture.scale"] *= -1
     for name, head in zip(HEADS, heads, strict=True):
         save_file(head, folder / f"{name}.safetensors", {"head_format": "1"})
 

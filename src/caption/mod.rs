@@ -8,7 +8,7 @@ mod ensemble;
 mod filter;
 mod gathering;
 pub mod larger;
-mod probe;
+pub mod probe;
 pub mod quick;
 pub mod ranker;
 mod scene;

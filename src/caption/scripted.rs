@@ -44,6 +44,7 @@ pub struct Switches {
     pub hold_loading: AtomicBool,
     /// While set, a probe does not finish reading a changed picture.
     pub hold_reading: AtomicBool,
+    pub hold_tracing: AtomicBool,
     pub swears: AtomicBool,
     /// Otherwise the scores are those of tiny networks.
     pub lacks_scores: AtomicBool,
@@ -57,11 +58,17 @@ pub struct Switches {
 pub struct Script(pub Arc<Switches>);
 
 impl Script {
-    fn pause(&self, switch: &AtomicBool, report: impl Fn() -> Result<()>) -> Result<()> {
+    fn wait(&self, switch: &AtomicBool, report: impl Fn() -> Result<()>) -> Result<()> {
         while switch.load(SeqCst) {
             report().inspect_err(|_| _ = self.0.cancelled_jobs.fetch_add(1, SeqCst))?;
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
+        Ok(())
+    }
+
+    /// Waits, and then ends in any fault.
+    fn pause(&self, switch: &AtomicBool, report: impl Fn() -> Result<()>) -> Result<()> {
+        self.wait(switch, report)?;
         let fault = self.0.fault.lock().unwrap().take();
         fault.map_or(Ok(()), |fault| Err(fault()))
     }
@@ -177,7 +184,7 @@ impl Probe for ScriptedProbe<'_> {
 
     /// Each token's log-probability falls by 1 as that quarter is greyed out.
     fn read(&mut self, pixels: &RgbImage, reporter: &Reporter) -> Result<Vec<f32>> {
-        self.script.pause(&self.script.0.hold_reading, || reporter.step("Looking", 0, 1))?;
+        self.script.wait(&self.script.0.hold_reading, || reporter.step("Looking", 0, 1))?;
         let quarter = what_if::cropped(pixels, [[0.5, 0.0], [1.0, 0.5]]);
         let hidden =
             quarter.pixels().filter(|pixel| **pixel == what_if::GREY).count() as f32 / quarter.pixels().len() as f32;
@@ -189,7 +196,8 @@ impl Probe for ScriptedProbe<'_> {
     }
 
     /// The whole caption's Grad-CAM peaks at 3, one token's at its place, and one with a foil at 9.
-    fn trace(&mut self, branches: &[Branch], _: &Reporter) -> Result<Vec<Trace>> {
+    fn trace(&mut self, branches: &[Branch], reporter: &Reporter) -> Result<Vec<Trace>> {
+        self.script.wait(&self.script.0.hold_tracing, || reporter.check())?;
         let trace = |Branch { terms, foil, blend, .. }: &Branch| {
             let norms: Vec<f32> = self.text.tokens[..terms.end - 1].iter().map(|word| word.len() as f32).collect();
             let peak = if foil.is_some() {

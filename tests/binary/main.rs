@@ -1,6 +1,7 @@
 //! Tests that run the real binary, from the project's root.
 
 mod commands;
+mod explaining;
 mod parity;
 mod scores;
 mod training;

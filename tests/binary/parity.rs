@@ -8,7 +8,7 @@ use crate::{TINY, TINY_WRITER, json, punchline};
 
 const METHODS: [&str; 3] = ["gradcam", "rollout", "rollout-plain"];
 
-fn numbers(value: &Value) -> Vec<f64> {
+pub fn numbers(value: &Value) -> Vec<f64> {
     value.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
 }
 
