@@ -43,9 +43,10 @@ pub fn tint(map: &Map, scale: Scale) -> RgbaImage {
     let smooth = imageops::resize(&cells, SIDE, SIDE, FilterType::CatmullRom);
     RgbaImage::from_fn(SIDE, SIDE, |x, y| {
         let along = smooth[(x, y)][0].clamp(0.0, 1.0);
-        let ([r, g, b], strength) =
-            (scale.colour(along), if scale == Scale::Heat { along } else { (2.0 * along - 1.0).abs() });
-        Rgba([r, g, b, (255.0 * (0.4 + 1.2 * strength).min(1.0)) as u8])
+        let (least, strength) =
+            if scale == Scale::Heat { (0.4, along) } else { (0.15, 2.0 * (2.0 * along - 1.0).abs()) };
+        let [r, g, b] = scale.colour(along);
+        Rgba([r, g, b, (255.0 * (least + 1.2 * strength).min(1.0)) as u8])
     })
 }
 

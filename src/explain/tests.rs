@@ -20,7 +20,8 @@ use crate::nn::cpu::Cpu;
 use crate::nn::tests::error;
 
 fn explained(captioner: &mut dyn Captioner, caption: &str, each_token: bool) -> Explanation {
-    Explanation::new(captioner.probe(&cat(), Mode::Humour, caption).unwrap().as_mut(), each_token, &Reporter::silent()).unwrap()
+    Explanation::new(captioner.probe(&cat(), Mode::Humour, caption).unwrap().as_mut(), each_token, &Reporter::silent())
+        .unwrap()
 }
 
 fn of(tokens: std::ops::Range<usize>) -> Focus {
@@ -49,13 +50,16 @@ fn every_token_belongs_to_one_word_and_no_character_is_split() {
 fn tokens_traced_together_are_as_if_traced_alone_and_need_nothing_more() {
     // Long enough for several passes.
     let (mut captioner, picture, caption) = (tiny(), cat(), "Our landlord has eaten the rent, again and again.");
-    let (together, mut alone) = (explained(captioner.as_mut(), caption, true), explained(captioner.as_mut(), caption, false));
+    let (together, mut alone) =
+        (explained(captioner.as_mut(), caption, true), explained(captioner.as_mut(), caption, false));
     let (mut probe, count) = (captioner.probe(&picture, Mode::Humour, caption).unwrap(), together.text.tokens.len());
     assert!(count > 14);
     let matrix = together.matrix(TokenMethod::GradientInput).unwrap();
     for token in [0, 5, count - 1] {
         for settings in [Method::Gradcam, Method::Attention].map(Settings::of) {
-            let expected = alone.answer(probe.as_mut(), &Reporter::silent(), |it| it.map(settings, &of(token..token + 1))).unwrap();
+            let expected = alone
+                .answer(probe.as_mut(), &Reporter::silent(), |it| it.map(settings, &of(token..token + 1)))
+                .unwrap();
             assert!(error(&together.map(settings, &of(token..token + 1)).unwrap().values, &expected.values) < 1e-3);
         }
         assert!(matrix[token][token..].iter().all(|value| *value == 0.0));
@@ -63,7 +67,9 @@ fn tokens_traced_together_are_as_if_traced_alone_and_need_nothing_more() {
     // Gradient times input is linear in the target, so the rows add up to the whole caption's.
     let columns: Vec<f32> = (0..count - 1).map(|column| matrix.iter().map(|row| row[column]).sum()).collect();
     assert!(error(&columns, &together.whole.products) < 1e-3);
-    assert!(together.whole.rivals.iter().all(|rivals| rivals.len() == RIVALS && rivals.is_sorted_by_key(|it| -it.logprob)));
+    assert!(
+        together.whole.rivals.iter().all(|rivals| rivals.len() == RIVALS && rivals.is_sorted_by_key(|it| -it.logprob))
+    );
 }
 
 /// The correlation of each method's map with that of the same model with random weights.
@@ -73,7 +79,12 @@ fn against_random_weights(folder: &Path) -> [f32; 4] {
         let mut parts = Parts::open(folder, None).unwrap();
         parts.checkpoint = if is_random { Checkpoint::random() } else { parts.checkpoint };
         let mut writer = QuickWriter::load(Cpu::new(Kernels::best()), parts, &silent).unwrap();
-        Explanation::new(&mut QuickProbe::new(&mut writer, &picture, Mode::Humour, "The cat regrets it.").unwrap(), false, &silent).unwrap()
+        Explanation::new(
+            &mut QuickProbe::new(&mut writer, &picture, Mode::Humour, "The cat regrets it.").unwrap(),
+            false,
+            &silent,
+        )
+        .unwrap()
     });
     [Method::Rollout, Method::RolloutPlain, Method::Gradcam, Method::Attention].map(|method| {
         let [trained, random] = [&trained, &random].map(|it| it.map(Settings::of(method), &Focus::default()).unwrap());
@@ -90,7 +101,8 @@ fn maps_change_when_the_weights_are_random() {
 #[test]
 #[ignore = "downloads the 1 GB model"]
 fn the_real_model_s_maps_do_so_too() {
-    let folder = ModelChoice::default().weights(Writer::Quick).folder(&Hub::from_environment(), &Reporter::silent()).unwrap();
+    let folder =
+        ModelChoice::default().weights(Writer::Quick).folder(&Hub::from_environment(), &Reporter::silent()).unwrap();
     let found = against_random_weights(&folder);
     println!("correlations with random weights: {found:?}");
     assert!(found.iter().all(|correlation| *correlation < 0.5));
@@ -106,8 +118,14 @@ fn occlusion_and_the_curves_find_the_quarter_that_counts() {
     assert!(error(&map.values, &[0.0, 2.0, 0.0, 0.0]) < 0.02, "{map:?}");
 
     let curves = measure(probe.as_mut(), &[Settings::of(Method::Gradcam)], &Focus::default(), 4, &silent).unwrap();
-    assert_eq!(curves.iter().map(|it| (it.name.as_str(), it.baseline)).collect::<Vec<_>>(), [("Grad-CAM", false), ("Random", true), ("Centre", true), ("Edges", true)]);
-    assert!(error(&curves[0].deletion, &[1.0, 0.0, 0.0, 0.0, 0.0]) < 0.02 && error(&curves[0].areas(), &[0.125, 0.875]) < 0.02);
+    assert_eq!(
+        curves.iter().map(|it| (it.name.as_str(), it.baseline)).collect::<Vec<_>>(),
+        [("Grad-CAM", false), ("Random", true), ("Centre", true), ("Edges", true)]
+    );
+    assert!(
+        error(&curves[0].deletion, &[1.0, 0.0, 0.0, 0.0, 0.0]) < 0.02
+            && error(&curves[0].areas(), &[0.125, 0.875]) < 0.02
+    );
     // A quarter of each ring of cells around the centre is in that quarter.
     assert!(error(&curves[2].areas(), &[0.5, 0.5]) < 0.1);
     let summaries = summarise(&[curves.clone(), curves]);
@@ -131,7 +149,8 @@ fn slow_methods_report_their_progress_and_stop_when_cancelled() {
 }
 
 fn record(caption: &str, focus: &Focus) -> Record {
-    let subject = Subject { target: Target::Generator, picture: cat().into(), mode: Mode::Humour, caption: caption.to_owned() };
+    let subject =
+        Subject { target: Target::Generator, picture: cat().into(), mode: Mode::Humour, caption: caption.to_owned() };
     let provenance = subject.provenance(&ModelChoice::default(), Path::new("photos/cat.jpg"), None);
     let explanation = explained(&mut Script::default(), caption, true);
     Record::new(&explanation, provenance, Settings::of(Method::Gradcam), TokenMethod::GradientNorm, focus).unwrap()
@@ -155,16 +174,27 @@ fn an_export_keeps_text_as_text_and_overwrites_nothing() {
             _ => {}
         }
     }
-    assert!(depth == 0 && svg.contains(">&lt;/text&gt;<") && svg.contains("🚀") && !svg.contains(['\u{1}', '\u{ffff}']));
+    assert!(
+        depth == 0 && svg.contains(">&lt;/text&gt;<") && svg.contains("🚀") && !svg.contains(['\u{1}', '\u{ffff}'])
+    );
     assert!(svg.contains("This map is zero everywhere.") && svg.contains(">SmolVLM-500M-Instruct,<"));
     // The hot corner of the first map, on the right-hand picture.
-    assert_eq!(image::open(first.join("figure.png")).unwrap().to_rgb8()[(1675, 42)].0, overlay::Scale::Heat.colour(1.0));
+    assert_eq!(
+        image::open(first.join("figure.png")).unwrap().to_rgb8()[(1675, 42)].0,
+        overlay::Scale::Heat.colour(1.0)
+    );
 
     let npy = std::fs::read(first.join("a.npy")).unwrap();
-    assert!(npy.starts_with(b"\x93NUMPY\x01\x00v\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2), } ") && npy[127] == b'\n');
+    assert!(
+        npy.starts_with(b"\x93NUMPY\x01\x00v\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2), } ")
+            && npy[127] == b'\n'
+    );
     assert_eq!(bytemuck::pod_collect_to_vec::<u8, f32>(&npy[128..]), [0.0, 3.0, 0.0, 0.0]);
     let json: serde_json::Value = serde_json::from_slice(&std::fs::read(first.join("b.npy.json")).unwrap()).unwrap();
-    assert_eq!((&json["method"], &json["settings"]["layers"]["last"], &json["token"]), (&"gradcam".into(), &0.into(), &0.into()));
+    assert_eq!(
+        (&json["method"], &json["settings"]["layers"]["last"], &json["token"]),
+        (&"gradcam".into(), &0.into(), &0.into())
+    );
 }
 
 #[test]

@@ -9,7 +9,9 @@ use crate::parity::numbers;
 use crate::{CAT, assert_exit, bare, copy_of, json, tiny};
 
 fn correlation(ours: &[f64], theirs: &[f64]) -> f64 {
-    let centred = |values: &[f64]| values.iter().map(|it| it - values.iter().sum::<f64>() / values.len() as f64).collect::<Vec<_>>();
+    let centred = |values: &[f64]| {
+        values.iter().map(|it| it - values.iter().sum::<f64>() / values.len() as f64).collect::<Vec<_>>()
+    };
     let (ours, theirs) = (centred(ours), centred(theirs));
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     dot(&ours, &theirs) / (dot(&ours, &ours) * dot(&theirs, &theirs)).sqrt()
@@ -19,13 +21,21 @@ fn check(fixture: &str, count: usize, command: impl Fn(&[&str]) -> Command) {
     assert_eq!(fixture.lines().count(), count);
     for case in fixture.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let mut command = command(&["explain", &text(&case["picture"]), "--caption", &text(&case["caption"]), "--precision", "exact"]);
+        let mut command = command(&[
+            "explain",
+            &text(&case["picture"]),
+            "--caption",
+            &text(&case["caption"]),
+            "--precision",
+            "exact",
+        ]);
         let output = json(command.args(case["flags"].as_array().unwrap().iter().map(text)));
         let (ours, theirs) = match case.get("map") {
             Some(map) => (numbers(&output["map"]["values"]), numbers(map)),
             None => (numbers(&output["saliency"]), numbers(&case["saliency"])),
         };
-        let (correlation, size) = (correlation(&ours, &theirs), |values: &[f64]| values.iter().map(|it| it.abs()).sum::<f64>());
+        let (correlation, size) =
+            (correlation(&ours, &theirs), |values: &[f64]| values.iter().map(|it| it.abs()).sum::<f64>());
         println!("{}: correlation {correlation:.5} {}", case["flags"], output["integral"]);
         assert!(ours.len() == theirs.len() && correlation >= 0.99, "{}: {ours:?} {theirs:?}", case["flags"]);
         assert!(case["rescaled"] == true || (size(&ours) / size(&theirs) - 1.0).abs() < 0.05, "{}", case["flags"]);
@@ -43,13 +53,16 @@ fn every_method_matches_its_reference_on_the_tiny_models() {
 #[test]
 #[ignore = "downloads the model and the scores' networks"]
 fn the_real_judge_and_integral_match_pytorch_grad_cam_and_captum() {
-    let fixture = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/real-explain.jsonl")).unwrap();
+    let fixture =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/real-explain.jsonl")).unwrap();
     check(&fixture, 6, |args| bare(&[&["--adapter", "none"], args].concat()));
 }
 
 #[test]
 fn a_word_s_map_is_its_token_s_and_the_judge_s_logit_is_the_humour_score_s() {
-    let explain = |flags: &[&str]| json(tiny(&["explain", CAT, "--caption", "My boss found it.", "--precision", "exact"]).args(flags));
+    let explain = |flags: &[&str]| {
+        json(tiny(&["explain", CAT, "--caption", "My boss found it.", "--precision", "exact"]).args(flags))
+    };
     let (word, all) = (explain(&["--word", "BOSS"]), explain(&["--method", "gradcam", "--each-token"]));
     assert_eq!((&word["method"], &word["tokens"][1], &word["token"]), (&"gradcam".into(), &" boss".into(), &1.into()));
     assert!(correlation(&numbers(&word["map"]["values"]), &numbers(&all["each_token"][1]["map"]["values"])) > 0.9999);
@@ -92,7 +105,16 @@ fn faithfulness_over_a_data_set_goes_on_from_its_file() {
     let folder = copy_of("assets/samples");
     let out = folder.path().join("curves.out");
     let run = |pictures: &str, steps: &str| {
-        let mut command = tiny(&["faithfulness", "--method", "gradcam,occlusion", "--pictures", pictures, "--steps", steps, "--json"]);
+        let mut command = tiny(&[
+            "faithfulness",
+            "--method",
+            "gradcam,occlusion",
+            "--pictures",
+            pictures,
+            "--steps",
+            steps,
+            "--json",
+        ]);
         command.arg(folder.path()).arg("--out").arg(&out);
         command
     };

@@ -24,10 +24,11 @@ enum State {
 #[derive(Default)]
 pub struct Faithful(Option<(Inquiry, String, State)>);
 
-/// The pane's own method, and with `all` the others at their defaults.
-pub fn methods(pane: &Pane, all: bool) -> Vec<Settings> {
-    let others = pane.source.target().methods().iter().filter(|method| all && **method != pane.settings.method);
-    std::iter::once(pane.settings).chain(others.copied().map(Settings::of)).collect()
+/// A button's label and its methods: the pane's own, and that with the others at their defaults.
+pub fn choices(pane: &Pane) -> [(String, Vec<Settings>); 2] {
+    let others = pane.source.target().methods().iter().filter(|method| **method != pane.settings.method);
+    let all = std::iter::once(pane.settings).chain(others.copied().map(Settings::of)).collect();
+    [(format!("Measure {}", pane.settings.method.label()), vec![pane.settings]), ("Measure every method".into(), all)]
 }
 
 impl Faithful {
@@ -66,15 +67,12 @@ impl Faithful {
                 }
                 let ready = pane.inquiry.as_ref().zip(explanation);
                 widgets::row(ui, CONTROL_HEIGHT, |ui| {
-                    for (all, label) in [
-                        (false, format!("Measure {}", pane.settings.method.label())),
-                        (true, "Measure every method".into()),
-                    ] {
+                    for (label, methods) in choices(pane) {
                         let button = ui.add_enabled(ready.is_some(), eframe::egui::Button::new(label));
                         let clicked =
                             button.on_disabled_hover_text("The caption has to be explained first: see Maps.").clicked();
                         if let Some((inquiry, explanation)) = ready.filter(|_| clicked) {
-                            let (methods, focus) = (methods(pane, all), Pick::focus(chosen, explanation));
+                            let focus = Pick::focus(chosen, explanation);
                             let words =
                                 focus.tokens.as_ref().map(|tokens| format!("“{}”", explanation.text.spelling(tokens)));
                             let about = format!(

@@ -38,9 +38,11 @@ impl Plan {
     fn new(cell: Rect) -> Self {
         let (inner, is_roomy) = (cell.shrink2(vec2(GAP + HALF, HALF)), cell.width() > 480.0 && cell.height() > 420.0);
         let text_size = if is_roomy { theme::LARGE_TEXT } else { theme::BODY_TEXT };
+        let lines = if cell.height() > 1.5 * cell.width() { 4.0 } else { 2.0 };
         let (header, rest) = inner.split_top_bottom_at_y(inner.top() + HEADER);
         let (rest, footer) = rest.split_top_bottom_at_y(rest.bottom() - FOOTER);
-        let (picture, words) = rest.split_top_bottom_at_y(rest.bottom() - 2.0 * (words::chip_height(text_size) + HALF));
+        let (picture, words) =
+            rest.split_top_bottom_at_y(rest.bottom() - lines * (words::chip_height(text_size) + HALF));
         Self { header, picture: picture.expand2(vec2(GAP + HALF, GAP)), words, footer, text_size }
     }
 }

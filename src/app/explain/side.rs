@@ -66,7 +66,9 @@ impl Explain {
             self.saliency(ui);
             self.odds(ui, shared);
         }
-        if let Some(caption) = self.drafts.show(ui) {
+        if !matches!(self.view, View::Faithfulness | View::DataSet)
+            && let Some(caption) = self.drafts.show(ui)
+        {
             (self.panes[self.active].caption, self.chosen) = (Some(caption), None);
         }
     }

@@ -229,18 +229,17 @@ impl Survey {
             ui.label("Pictures");
             let number = DragValue::new(&mut self.pictures).range(1..=100_000);
             ui.add_sized([4.0 * WIDE, SMALL_CONTROL_HEIGHT], number).accessible_name("Pictures to take");
-            widgets::from_right(ui, |ui| {
-                let own = format!("{}'s faithfulness", pane.settings.method.label());
-                for (label, methods) in [
-                    ("Every method's", faithful::methods(pane, true)),
-                    (&own, faithful::methods(pane, false)),
-                    ("Saliency by word", Vec::new()),
-                ] {
-                    if ui.add_enabled(!self.path.trim().is_empty(), Button::new(label)).clicked() {
-                        self.start(pane, methods, shared);
-                    }
+        });
+        ui.horizontal_wrapped(|ui| {
+            let jobs = faithful::choices(pane)
+                .map(|(label, methods)| (label, "Its faithfulness, beside the baselines.", methods));
+            let words =
+                ("Saliency by word".to_owned(), "The mean gradient norm of each word, and of each class.", Vec::new());
+            for (label, meaning, methods) in std::iter::once(words).chain(jobs) {
+                if ui.add_enabled(!self.path.trim().is_empty(), Button::new(label)).on_hover_text(meaning).clicked() {
+                    self.start(pane, methods, shared);
                 }
-            });
+            }
         });
     }
 }
