@@ -107,7 +107,7 @@ class Generator:
 
     def map_cases(self) -> Iterator[Case]:
         logprobs, attentions = self.read(self.words.clone().requires_grad_())
-        place, foil = 2, self.encode(" regrets")[0]
+        place, foil = 1, self.encode(" regrets")[0]
         contrast = logprobs[0, place, self.answer[place]] - logprobs[0, place, foil]
         slopes = torch.cat(torch.autograd.grad(contrast, attentions))[:, :, place, self.in_picture]
         weights = torch.cat(attentions)[:, :, place, self.in_picture]

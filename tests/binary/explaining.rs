@@ -59,13 +59,15 @@ fn the_real_judge_and_integral_match_pytorch_grad_cam_and_captum() {
 }
 
 #[test]
-fn a_word_s_map_is_its_token_s_and_the_judge_s_logit_is_the_humour_score_s() {
+fn a_word_s_map_is_the_sum_of_its_tokens_and_the_judge_s_logit_is_the_humour_score_s() {
     let explain = |flags: &[&str]| {
         json(tiny(&["explain", CAT, "--caption", "My boss found it.", "--precision", "exact"]).args(flags))
     };
     let (word, all) = (explain(&["--word", "BOSS"]), explain(&["--method", "gradcam", "--each-token"]));
-    assert_eq!((&word["method"], &word["tokens"][1], &word["token"]), (&"gradcam".into(), &" boss".into(), &1.into()));
-    assert!(correlation(&numbers(&word["map"]["values"]), &numbers(&all["each_token"][1]["map"]["values"])) > 0.9999);
+    assert_eq!((&word["method"], &word["explained"]), (&"gradcam".into(), &serde_json::json!({"start": 1, "end": 3})));
+    let [first, second] = [1, 2].map(|token| numbers(&all["each_token"][token]["map"]["values"]));
+    let sum: Vec<f64> = first.iter().zip(second).map(|(a, b)| a + b).collect();
+    assert!(correlation(&numbers(&word["map"]["values"]), &sum) > 0.9999);
 
     let logit = explain(&["--target", "judge"])["logit"].as_f64().unwrap();
     let score = json(&mut tiny(&["score", CAT, "--caption", "My boss found it.", "--only", "humour"]));

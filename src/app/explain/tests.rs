@@ -96,7 +96,7 @@ fn panes_compare_methods_and_models_and_say_when_rollouts_are_equal() {
         .choose("Model", "Humour judge")
         .see("For the judge's logit")
         .see("Grad-CAM  ·  Humour judge");
-    window.replace("Caption to explain", "😂").see("The caption has no words.");
+    window.replace("Caption to explain", "?!").see("The caption has no words.");
 
     let sizes: Vec<_> = window.harness.get_all_by_label_contains("The picture").map(|it| it.rect().size()).collect();
     assert!(sizes.len() == 5 && sizes.iter().all(|size| *size == sizes[0]), "{sizes:?}");
