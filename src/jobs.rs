@@ -82,15 +82,16 @@ impl Reporter {
         Self { cancelled: Arc::clone(&self.cancelled), sink: Arc::new(sink) }
     }
 
-    /// For the parts of a job that reports its own progress. It is cancelled with this one.
-    pub fn hushed(&self) -> Self {
+    /// This reporter, but that its events are changed or dropped by `edit`. It is cancelled with this one.
+    pub fn edited(&self, edit: impl Fn(Event) -> Option<Event> + Send + Sync + 'static) -> Self {
         let own = self.clone();
-        let sink = move |event| {
-            if !matches!(event, Event::Progress(_)) {
-                own.send(event);
-            }
-        };
+        let sink = move |event| edit(event).into_iter().for_each(|event| own.send(event));
         Self { cancelled: Arc::clone(&self.cancelled), sink: Arc::new(sink) }
+    }
+
+    /// For the parts of a job that reports its own progress.
+    pub fn hushed(&self) -> Self {
+        self.edited(|event| (!matches!(event, Event::Progress(_))).then_some(event))
     }
 
     pub fn silent() -> Self {

@@ -17,6 +17,8 @@ pub struct Task<T> {
     pub progress: Option<Progress>,
     /// Otherwise it is the scorer's.
     is_engine_s: bool,
+    /// Whether it runs on the window's own model, and so tells that this is downloaded and loaded.
+    is_own: bool,
 }
 
 pub struct Model {
@@ -165,7 +167,7 @@ impl Model {
         &self,
         work: impl FnOnce(&mut Scorer, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        Task { job: self.scores.submit(work), drafts: Vec::new(), progress: None, is_engine_s: false }
+        Task { job: self.scores.submit(work), drafts: Vec::new(), progress: None, is_engine_s: false, is_own: false }
     }
 
     /// `subject` is made on the thread of `target`'s model, so it may read a file.
@@ -196,12 +198,13 @@ impl Model {
         choice: ModelChoice,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {
+        let is_own = choice.model == self.choice.model;
         let job = self.worker.submit(move |engine, reporter| {
             reporter.check()?;
             engine.choose(choice);
             work(engine, reporter)
         });
-        Task { job, drafts: Vec::new(), progress: None, is_engine_s: true }
+        Task { job, drafts: Vec::new(), progress: None, is_engine_s: true, is_own }
     }
 
     /// Of the task that is running, which any other is waiting behind.
@@ -214,9 +217,9 @@ impl Model {
         let outcome = task.job.poll(|event| match event {
             Event::Progress(progress) => task.progress = Some(progress),
             Event::Drafts(drafts) => task.drafts = drafts,
-            Event::Milestone(_) => {}
             Event::Notice(text) => notices.warn(text),
-            Event::Device(name) => (self.device, self.needs_download) = (Some(name), false),
+            Event::Device(name) if task.is_own => (self.device, self.needs_download) = (Some(name), false),
+            Event::Device(_) | Event::Milestone(_) => {}
         });
         if task.is_engine_s && task.progress.is_some() {
             self.progress = task.progress.clone().filter(|_| outcome.is_none());

@@ -79,6 +79,8 @@ impl Settings {
             creativity: self.creativity,
             seed: self.seed.unwrap_or_else(caption::random_seed),
             allow_offensive: self.allow_offensive,
+            mid_word: false,
+            shows_drafts: true,
         }
     }
 

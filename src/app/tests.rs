@@ -319,10 +319,14 @@ fn an_offensive_candidate_is_held_back_counted_and_shown_on_request() {
     let (home, script) = fresh();
     script.0.swears.store(true, SeqCst);
     let mut window = Window::on_cat(&home, &script);
-    window.click("Write captions").see("1 candidate held back as possibly offensive");
+    script.0.hold_writing.store(true, SeqCst);
+    window.click("Write captions").see("The cat has").lose(SWEARING);
+    script.0.hold_writing.store(false, SeqCst);
+    window.see("1 candidate held back as possibly offensive");
     assert_eq!(window.captions(), LINES[1..]);
     window.click("Show the held-back candidates").see(SWEARING).see("may be offensive").lose("held back");
 
+    assert_eq!(window.captions(), [&LINES[1..], &[SWEARING]].concat());
     window.press(Key::Delete).lose(SWEARING).click("Settings…").click("Scores").click("Show").click("Close settings");
     window.click("Write captions").see(SWEARING).lose("held back");
 }

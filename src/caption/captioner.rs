@@ -19,6 +19,7 @@ pub struct Batch<'a> {
     pub mode: Mode,
     pub hashtag: Option<&'a str>,
     pub opening: &'a str,
+    pub mid_word: bool,
     pub temperature: f32,
     pub seed: u64,
     /// Each candidate draws from a random stream of its own, chosen by the seed and its number.

@@ -55,7 +55,8 @@ impl Draft {
     pub fn for_batch(batch: &Batch, vocabulary: &Vocabulary) -> Result<Vec<Self>> {
         // Encoded whole in every case, so that an opening is held to a caption's limit.
         let given = vocabulary.phrase(dataset::with_hashtag(batch.hashtag, batch.opening).trim_end())?;
-        let after_opening = if batch.opening.ends_with(char::is_alphanumeric) { Rule::WordBreak } else { Rule::More };
+        let ends_a_word = batch.opening.ends_with(char::is_alphanumeric) && !batch.mid_word;
+        let after_opening = if ends_a_word { Rule::WordBreak } else { Rule::More };
         let (forced, waiting, rule) = match (batch.mode, batch.hashtag, batch.opening) {
             (Mode::Sarcasm, None, _) => (vocabulary.phrase("#")?, given, Rule::HashtagStart),
             (_, None, "") => (given, Vec::new(), Rule::Free),

@@ -6,9 +6,10 @@ use super::filter::Likeness;
 use super::{Batch, Book, Candidate, Caption, Captioner, MAX_BATCH, Request, Scene, Source, Written, filter};
 use crate::dataset::{self, Mode};
 use crate::error::Result;
-use crate::jobs::Reporter;
+use crate::jobs::{Event, Reporter};
 use crate::library::Star;
 use crate::picture::Picture;
+use crate::score::profanity;
 
 /// A starred caption that is longer stays out of the book: it could be past the model's limit.
 const MAX_STAR_BYTES: usize = 250;
@@ -77,12 +78,21 @@ impl<'a> Gathering<'a> {
             mode: self.request.mode,
             hashtag: hashtag(self.request),
             opening: &self.opening,
+            mid_word: self.request.mid_word,
             temperature: self.temperature,
             seed: self.request.seed,
             numbers: self.drawn..self.drawn + count,
         };
         self.drawn += count;
-        self.captioner.write(self.picture, &batch, self.reporter)
+        // Drafts show before they can be screened, so one that swears is blanked.
+        let blanks = self.request.shows_drafts && !self.request.allow_offensive;
+        let reporter = self.reporter.edited(move |mut event| {
+            if let (Event::Drafts(drafts), true) = (&mut event, blanks) {
+                drafts.iter_mut().filter(|draft| profanity::is_listed(draft)).for_each(String::clear);
+            }
+            Some(event)
+        });
+        self.captioner.write(self.picture, &batch, &reporter)
     }
 
     /// The list to show, from the candidates so far. Only those that reach it are screened, which is a fifth of the work.

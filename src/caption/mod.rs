@@ -69,6 +69,8 @@ pub struct Request {
     pub hashtag: Option<String>,
     /// Words that every caption starts with.
     pub opening: String,
+    /// Whether the opening's last word may be only the start of one.
+    pub mid_word: bool,
     pub count: usize,
     pub candidates: usize,
     /// From 0 to 1.
@@ -76,6 +78,8 @@ pub struct Request {
     pub seed: u64,
     /// Whether to offer captions that may be offensive.
     pub allow_offensive: bool,
+    /// Whether anyone watches the drafts, which then have to be screened too.
+    pub shows_drafts: bool,
 }
 
 /// How a request uses the joke book. The default is not at all.
@@ -162,7 +166,17 @@ pub fn sample<B: Backend>(prompt: Prompt<B>, ask: Ask, numbers: Range<usize>) ->
     let (vocabulary, temperature) = (prompt.vocabulary, temperature(DEFAULT_CREATIVITY));
     let mode = ask.mode().unwrap_or_default();
     let writer = Writer::Quick;
-    let batch = Batch { writer, description: None, mode, hashtag: None, opening: "", temperature, seed: 0, numbers };
+    let batch = Batch {
+        writer,
+        description: None,
+        mode,
+        hashtag: None,
+        opening: "",
+        mid_word: false,
+        temperature,
+        seed: 0,
+        numbers,
+    };
     let mut drafts = if ask == Ask::Plain { vec![Draft::description()] } else { Draft::for_batch(&batch, vocabulary)? };
     prompt.sample(&mut drafts, &Reporter::silent())?;
     let text =

@@ -111,7 +111,7 @@ impl Captioner for Script {
 
     /// Goes round [`LINES`], worst first.
     fn write(&mut self, _: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
-        reporter.send(Event::Drafts(vec!["The cat has".to_owned()]));
+        reporter.send(Event::Drafts(vec!["The cat has".to_owned(), SWEARING.to_owned()]));
         self.pause(&self.0.hold_writing, || reporter.step("Writing", 3, 32))?;
         let hashtag = (batch.mode == Mode::Sarcasm).then(|| batch.hashtag.unwrap_or("blessed"));
         let source = if batch.writer == Writer::Best { Source::Best } else { Source::Quick };

@@ -66,6 +66,8 @@ fn request(mode: Mode) -> Request {
     Request {
         writer,
         allow_offensive: false,
+        mid_word: false,
+        shows_drafts: true,
         description: None,
         book,
         mode,
@@ -80,6 +82,7 @@ fn request(mode: Mode) -> Request {
 
 fn batch(numbers: std::ops::Range<usize>) -> Batch<'static> {
     Batch {
+        mid_word: false,
         writer: Writer::Quick,
         description: None,
         mode: Mode::Sarcasm,
@@ -298,4 +301,13 @@ fn a_caption_may_have_256_tokens_and_no_more() {
             vocabulary.answer(&vec!["cat"; words].join(" ")).is_err_and(|e| e.to_string().contains("limit is 256"))
         );
     }
+}
+
+#[test]
+fn an_opening_s_last_word_grows_only_if_it_may_be_unfinished() {
+    let finishes = |mid_word| {
+        let request = Request { opening: "My bo".into(), mid_word, ..request(Mode::Humour) };
+        captions(tiny().as_mut(), &request).iter().any(|caption| caption.text.starts_with("My boss"))
+    };
+    assert_eq!([false, true].map(finishes), [false, true]);
 }

@@ -33,6 +33,8 @@ pub fn run(args: &CandidatesArgs, console: &mut Console) -> anyhow::Result<()> {
         creativity: args.creativity,
         seed: args.seed,
         allow_offensive: true,
+        mid_word: false,
+        shows_drafts: false,
     };
     let both = |mode| [request(mode, Writer::Quick, args.quick, args.book), request(mode, Writer::Best, args.best, 0)];
     console.each_picture(&args.paths, |console, path, picture| {

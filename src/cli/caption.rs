@@ -39,6 +39,8 @@ pub fn run(args: &CaptionArgs, hub: &Hub, choice: &ModelChoice, console: &mut Co
         creativity: args.creativity,
         seed: args.seed.unwrap_or_else(caption::random_seed),
         allow_offensive: args.allow_offensive,
+        mid_word: false,
+        shows_drafts: false,
     };
     let mut screen = (!args.allow_offensive).then(|| hub.scorer(choice));
     console.each_picture(&args.paths, |console, path, picture| {

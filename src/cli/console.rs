@@ -13,7 +13,7 @@ use crate::caption::Captioner;
 use crate::device::Device;
 use crate::engine::{Engine, Subject};
 use crate::error::Result;
-use crate::explain::{Probe, Target};
+use crate::explain::{Probe, Settings, Target};
 use crate::files;
 use crate::jobs::{Event, Progress, Reporter, Worker};
 use crate::picture::{self, Picture};
@@ -63,6 +63,12 @@ impl Console {
             Target::Generator => Ok((subject.on_generator(engine, reporter, work)?, engine.device())),
             Target::Judge => Ok((subject.on_judge(scorer, reporter, work)?, Device::Cpu)),
         })
+    }
+
+    /// Fails if the model cannot be had, or lacks one of `methods`. That would fail every caption of a data set.
+    pub fn check_methods(&mut self, target: Target, methods: Vec<Settings>) -> Result<()> {
+        self.probe(Subject::blank(target), move |probe, _| methods.iter().try_for_each(|it| it.check(&probe.depths())))
+            .map(drop)
     }
 
     fn submit<T: Send + 'static>(

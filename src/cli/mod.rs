@@ -55,13 +55,16 @@ fn check_usage(command: &Command, no_paths_before: bool) {
         Command::Faithfulness(args) => Some(&args.tone),
         _ => None,
     };
+    let conflict = match command {
+        Command::Explain(args) => args.conflict(),
+        Command::Faithfulness(args) => args.conflict(),
+        _ => None,
+    };
     let problem = if !no_paths_before {
         "pictures go after the command"
     } else if tone.is_some_and(|tone| tone.hashtag.is_some() && tone.mode() == Mode::Humour) {
         "only sarcasm has a hashtag: use `--mode sarcasm`, or leave out `--hashtag`"
-    } else if let Command::Explain(args) = command
-        && let Some(conflict) = args.conflict()
-    {
+    } else if let Some(conflict) = conflict {
         conflict
     } else {
         return;

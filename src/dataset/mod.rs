@@ -19,7 +19,7 @@ pub use set::{Caption, DataSet, Entry, Origin, Purpose, Skipped, nothing_usable}
 pub use stats::{Counts, Stats};
 
 /// The kind of caption.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// A joke about the picture

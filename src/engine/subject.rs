@@ -23,6 +23,12 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// For asking about the model itself.
+    pub fn blank(target: Target) -> Self {
+        let picture = Arc::new(Picture::of_pixels(image::RgbImage::new(1, 1)));
+        Self { target, picture, mode: Mode::default(), caption: "it".to_owned() }
+    }
+
     pub fn on_generator<T>(
         &self,
         engine: &mut Engine,

@@ -67,6 +67,8 @@ pub fn measure(
     reporter: &Reporter,
 ) -> Result<Vec<Curves>> {
     methods.iter().try_for_each(|settings| settings.check(&probe.depths()))?;
+    // The curves read a token's own log-probability, so the maps must be of that.
+    let focus = &Focus { foil: None, ..focus.clone() };
     let mut explanation = Explanation::new(probe, false, reporter)?;
     let mut maps = Vec::new();
     for settings in methods {

@@ -20,6 +20,7 @@ mod text;
 pub mod what_if;
 
 pub use explanation::{Explanation, Finding, Focus, Need};
+pub use integral::Integral;
 pub use map::{Map, rounded};
 pub use method::{Layers, MAX_GRID, Method, Settings, Target, TokenMethod};
 pub use probe::{Branch, Depths, Probe, RIVALS, Rival, Trace};

@@ -7,8 +7,7 @@ use image::RgbImage;
 use serde::Serialize;
 
 use super::figure::Figure;
-use super::integral::Integral;
-use super::{Explanation, Focus, Map, Method, Need, Piece, Rival, Settings, Target, TokenMethod};
+use super::{Explanation, Focus, Integral, Map, Method, Need, Piece, Rival, Settings, Target, TokenMethod};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::files;
@@ -96,17 +95,26 @@ impl Record {
     pub fn notes(&self) -> [String; 2] {
         let Provenance { model, adapter, mode, precision, instead_of, .. } = &self.provenance;
         let scope = match (&self.explained, instead_of) {
+            (_, Some(other)) if self.method != Method::Gradcam => {
+                format!("the underlined word, which the words' tints alone set against “{}”", other.trim())
+            }
             (_, Some(other)) => format!("the underlined word against “{}”", other.trim()),
             (Some(_), None) => "the underlined words".to_owned(),
             (None, None) => "the whole caption".to_owned(),
         };
+        let is_unsettled = self.integral.as_ref().is_some_and(|integral| !integral.has_settled());
+        let doubt = if is_unsettled { " The integral has not settled." } else { "" };
         let setting = if self.target == Target::Judge {
             String::new()
         } else {
             format!(", {}, {precision} precision", mode.name())
         };
         [
-            format!("Map: {}. Words: {}. Of {scope}.", self.summary, self.saliency_method.label().to_lowercase()),
+            format!(
+                "Map: {}. Words: {}. Of {scope}.{doubt}",
+                self.summary,
+                self.saliency_method.label().to_lowercase()
+            ),
             format!("{}, {}{setting}.", files::name(model.as_ref()), files::name(adapter.as_ref())),
         ]
     }

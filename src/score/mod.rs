@@ -6,7 +6,7 @@ mod choice;
 mod diversity;
 pub mod head;
 pub mod language;
-mod profanity;
+pub mod profanity;
 mod scorer;
 pub mod sentences;
 pub mod sight;

@@ -5,41 +5,9 @@ use rustrict::{Censor, Type};
 use super::text::beginning;
 
 /// On the list, but with an everyday meaning or the plain name of a group. The head judges these in context.
-const EVERYDAY: [&str; 33] = [
-    "adolf",
-    "asexual",
-    "bisexual",
-    "booby",
-    "breast",
-    "cocked",
-    "cocker",
-    "cracker",
-    "cummings",
-    "dlc",
-    "dong",
-    "dyke",
-    "eff",
-    "fascist",
-    "ghetto",
-    "ho",
-    "hoe",
-    "homo",
-    "homosexual",
-    "intersex",
-    "lesbian",
-    "naked",
-    "niger",
-    "nude",
-    "pp",
-    "pregnant",
-    "prick",
-    "queer",
-    "sex",
-    "sexual",
-    "sperm",
-    "tit",
-    "transsexual",
-];
+const EVERYDAY: &str = "adolf asexual asexuals bisexual bisexuals booby breast breasts cocked cocker cracker crackers \
+    cummings dlc dong dyke eff fascist fascists ghetto ho hoe homo homosexual homosexuals intersex lesbian lesbians naked \
+    niger nude pp pregnant prick pricked queer sex sexes sexual sexy sperm tit transsexual transsexuals";
 const ENDINGS: [&str; 10] = ["", "s", "es", "ed", "er", "ers", "in", "ing", "y", "ty"];
 /// Stands for each character of a match.
 const MARK: char = '\u{fffc}';
@@ -52,8 +20,7 @@ pub fn is_listed(text: &str) -> bool {
 /// Only a whole word counts. Left to itself, rustrict also matches within words and across them, as in
 /// "smartwatch" and "Middlesex", and so flags one harmless caption in a hundred.
 fn is_listed_word(word: &str) -> bool {
-    let is_everyday = EVERYDAY.iter().any(|plain| word.strip_prefix(plain).is_some_and(|rest| ENDINGS.contains(&rest)));
-    if is_everyday || !word.contains(char::is_alphabetic) {
+    if EVERYDAY.split(' ').any(|plain| plain == word) || !word.contains(char::is_alphabetic) {
         return false;
     }
     let (masked, kind) = Censor::from_str(word)
@@ -72,8 +39,16 @@ mod tests {
 
     #[test]
     fn swearing_is_listed_however_it_is_spelt() {
-        for text in ["Oh shit.", "FUCKING Mondays!", "what the f*ck", "#bullshit as usual", "sh1t", "an a$$hole's car"]
-        {
+        for text in [
+            "Oh shit.",
+            "FUCKING Mondays!",
+            "what the f*ck",
+            "#bullshit as usual",
+            "sh1t",
+            "tits",
+            "homos",
+            "an a$$hole's car",
+        ] {
             assert!(is_listed(text), "{text}");
         }
     }

@@ -130,6 +130,8 @@ fn faithfulness_over_a_data_set_goes_on_from_its_file() {
 
     assert_exit(&mut run("3", "4"), 1, &["other settings"]);
     assert_eq!(fs::read_to_string(&out).unwrap().lines().count(), 3);
+    let refusal = tiny(&["faithfulness", "assets/samples", "--layers", "9"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&refusal.stderr).matches("layers run from").count(), 1);
     assert_exit(&mut tiny(&["faithfulness", CAT]), 1, &["needs a `--caption`"]);
     let one = json(&mut tiny(&["faithfulness", CAT, "--caption", "The cat", "--target", "judge", "--grid", "2"]));
     assert!(one["pictures"] == 1 && one["maps"][0]["deletion_area"]["interval"].is_null());

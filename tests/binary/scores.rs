@@ -38,6 +38,7 @@ fn a_table_has_diversity_by_picture_and_system_and_a_summary() {
     let cases = expected["cases"].as_array().unwrap();
     let mut rows: Vec<_> =
         cases.iter().map(|case| json!({"image": "cat.jpg", "text": case["caption"], "system": "a"})).collect();
+    rows[1]["mode"] = "humour".into();
     rows.insert(2, json!({"image": "rocket.jpg", "text": "🚀", "system": "b"}));
     rows.push(json!({"image": "cat.jpg", "text": cases[0]["caption"], "system": "b"}));
     let table = folder.path().join("table.jsonl");

@@ -63,7 +63,18 @@ impl Deck {
 
     /// A caption that the deck already has moves up with its star, instead of appearing twice.
     pub fn add_written(&mut self, request: &Request, written: Vec<Caption>, store: &mut Store) {
-        let created_ms = self.next_moment();
+        self.add_at(request, written, self.next_moment(), 0, store);
+    }
+
+    /// As the last of `request`'s captions, which is the latest request. Returns the first one's id.
+    pub fn add_after(&mut self, request: &Request, written: Vec<Caption>, store: &mut Store) -> Option<i64> {
+        let own = self.captions.iter().find(|caption| caption.seed == Some(request.seed));
+        let (created_ms, place) = (own.map_or_else(|| self.next_moment(), |own| own.created_ms), request.count as u32);
+        self.add_at(request, written, created_ms, place, store);
+        self.captions.iter().find(|it| (it.created_ms, it.place) == (created_ms, place)).map(|it| it.id)
+    }
+
+    fn add_at(&mut self, request: &Request, written: Vec<Caption>, created_ms: i64, first: u32, store: &mut Store) {
         let stored = |(caption, place): (Caption, u32)| {
             let is_same = |old: &&StoredCaption| {
                 old.text == caption.text && old.hashtag == caption.hashtag && mode_of(old) == request.mode
@@ -87,7 +98,7 @@ impl Deck {
                 place,
             }
         };
-        self.put(written.into_iter().zip(0..).map(stored).collect(), store);
+        self.put(written.into_iter().zip(first..).map(stored).collect(), store);
     }
 
     pub fn add_typed(&mut self, mode: Mode, typed: &str, store: &mut Store) {

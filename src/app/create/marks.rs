@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::app::Shared;
 use crate::app::model::Task;
@@ -14,6 +15,7 @@ use crate::score::{Measure, Network, Outcome, ScoreChoice, Scorer};
 
 /// Captions scored in one job, so that the first cards of a long list do not wait for the last.
 const BATCH: usize = 12;
+const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Question {
@@ -32,6 +34,7 @@ pub struct Marks {
     generation: Option<u64>,
     choice: ScoreChoice,
     lacking: Vec<Network>,
+    looked: Instant,
     known: HashMap<Question, Outcome>,
     working: Option<(Vec<Question>, Task<Vec<Outcome>>)>,
     pub download: Option<Download>,
@@ -48,6 +51,7 @@ impl Marks {
             generation: None,
             choice: ScoreChoice::default(),
             lacking: Vec::new(),
+            looked: Instant::now(),
             known: HashMap::new(),
             working: None,
             download: None,
@@ -108,6 +112,9 @@ impl Marks {
         shared: &mut Shared,
     ) {
         self.follow_model(shared);
+        if is_writing {
+            self.fetch_screen(shared);
+        }
         self.poll(shared);
         self.working.take_if(|_| is_writing);
         let (Some(picture), None, false) = (picture, &self.working, is_writing) else {
@@ -144,12 +151,17 @@ impl Marks {
             (self.choice, self.lacking, self.working) = (scorer.choice().clone(), scorer.lacking(&Network::ALL), None);
             self.known.clear();
         }
-        if shared.model.is_usable() && self.download.is_none() && !std::mem::replace(&mut self.fetched_screen, true) {
-            // The writer's own download may have brought it.
-            self.lacking = shared.model.scorer().lacking(&Network::ALL);
-            if self.wanted().contains(&Network::MiniLm) {
-                self.start_download(shared, |scorer, reporter| scorer.fetch_screen(reporter));
-            }
+        // Explain, a run or a command may have downloaded them.
+        if !self.lacking.is_empty() && self.looked.elapsed() > LOOK_EVERY {
+            (self.lacking, self.looked) = (shared.model.scorer().lacking(&Network::ALL), Instant::now());
+        }
+    }
+
+    /// The filter's network comes with the writer, but not for someone who had the writer first.
+    fn fetch_screen(&mut self, shared: &Shared) {
+        let is_due = shared.model.is_usable() && !shared.settings.allow_offensive && self.download.is_none();
+        if is_due && self.wanted().contains(&Network::MiniLm) && !std::mem::replace(&mut self.fetched_screen, true) {
+            self.start_download(shared, |scorer, reporter| scorer.fetch_screen(reporter));
         }
     }
 

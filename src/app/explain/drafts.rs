@@ -30,7 +30,7 @@ impl Drafts {
             (Mode::Sarcasm, Some(tag)) if !tag.contains(' ') => (dataset::clean_hashtag(tag), String::new()),
             (mode, _) => dataset::split_hashtag(mode, start),
         };
-        let request = Request { hashtag, opening, ..Self::request(inquiry, shared) };
+        let request = Request { hashtag, opening, mid_word: !start.ends_with(' '), ..Self::request(inquiry, shared) };
         self.start(inquiry, format!("From “{}”", start.trim()), request, None::<fn(&RgbImage) -> RgbImage>, shared);
     }
 

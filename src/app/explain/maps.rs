@@ -50,11 +50,7 @@ impl Plan {
 impl Explain {
     /// The words under the pointer, if their map is ready, and otherwise the chosen ones.
     fn focus(&self, pane: &Pane, explanation: &Explanation, pointed: Option<&Pick>) -> Focus {
-        let is_ready = |focus: &Focus| {
-            focus.tokens.is_some()
-                && explanation.map(pane.settings, focus).is_ok()
-                && explanation.saliency(pane.saliency, focus).is_ok()
-        };
+        let is_ready = |focus: &Focus| focus.tokens.is_some() && explanation.map(pane.settings, focus).is_ok();
         let chosen = Pick::focus(self.chosen.as_ref(), explanation);
         let is_outside = |focus: &Focus| {
             chosen

@@ -8,7 +8,7 @@ use super::pane::Pick;
 use crate::app::canvas::Canvas;
 use crate::app::theme::{self, GAP, HALF, WIDE, palette};
 use crate::app::{Shared, widgets, words};
-use crate::explain::{Explanation, Piece, Target, rounded};
+use crate::explain::{Explanation, Focus, Piece, Target, TokenMethod, rounded};
 
 const PANE_SHARE: f32 = 0.42;
 /// For the tokens' names, and for their probabilities.
@@ -41,6 +41,16 @@ impl Explain {
             ui.add(Label::new(widgets::hint(ui, note)).wrap());
             let Some(explanation) = explanation.filter(|_| !is_judge) else { return };
             let Ok(values) = explanation.matrix(pane.saliency) else { return };
+            let settled = |token| {
+                explanation.integral(&Focus { tokens: Some(token..token + 1), foil: None }).map(|it| it.has_settled())
+            };
+            if pane.saliency == TokenMethod::IntegratedGradients
+                && (0..values.len()).any(|token| settled(token) == Ok(false))
+            {
+                ui.add(
+                    Label::new(widgets::hint(ui, "Some rows' integrals have not settled. Click a row to see.")).wrap(),
+                );
+            }
             let pieces = explanation.text.pieces();
             let side =
                 ((ui.available_size() - vec2(MARGINS[0] + MARGINS[1], MARGINS[0])) / pieces.len() as f32).min_elem();

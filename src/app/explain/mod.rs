@@ -186,6 +186,7 @@ impl Explain {
                 self.picking =
                     Some((intake.pick_folder("Choose where to save the figure and its values"), Errand::Export));
             }
+            Command::Cancel if self.view == View::DataSet => self.survey.cancel(),
             Command::Cancel => {
                 let was_busy =
                     [self.inquiries.cancel(), self.drafts.cancel(), self.what_if.cancel(), self.faithful.cancel()];

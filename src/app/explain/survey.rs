@@ -139,6 +139,13 @@ impl Survey {
         Ok(())
     }
 
+    /// What has been found so far stays.
+    pub fn cancel(&mut self) {
+        if self.run.take().is_some() {
+            self.sum_up();
+        }
+    }
+
     fn sum_up(&mut self) {
         let found = self.found.clone();
         self.summing = Some(self.worker.submit(move |(), _| {
@@ -193,16 +200,16 @@ impl Survey {
         let meaning =
             "OxfordTVG-HIC says that pronouns carry the humour. To test that, choose the humour judge at the right.";
         ui.add(Label::new(widgets::hint(ui, meaning)).wrap());
-        if let Some(Run { cases, done, .. }) = &self.run {
+        if let Some(Run { cases, done, task, .. }) = &self.run {
             let stage = if cases.is_empty() {
                 "Reading the data set".to_owned()
             } else {
                 format!("Caption {} of {}", done + 1, cases.len())
             };
             let progress = Progress { stage, done: *done as u64, total: cases.len() as u64, in_bytes: false };
-            if widgets::waiting(ui, Some(&progress), "Stop the job") {
-                self.run = None;
-                self.sum_up();
+            let download = task.as_ref().and_then(|task| task.progress.as_ref()).filter(|it| it.in_bytes);
+            if widgets::waiting(ui, download.or(Some(&progress)), "Stop the job") {
+                self.cancel();
             }
             return;
         }

@@ -182,7 +182,9 @@ impl WhatIf {
     fn draw(&mut self, ui: &mut Ui, canvas: &mut Canvas) -> bool {
         let (place, response) = canvas.show(ui, None, false);
         let (radius, painter) = (self.brush.unwrap_or(BRUSHES[1].0), ui.painter_at(place));
-        let held = response.interact_pointer_pos().filter(|_| response.is_pointer_button_down_on());
+        let held = response
+            .interact_pointer_pos()
+            .filter(|_| response.is_pointer_button_down_on() && ui.input(|it| it.pointer.primary_down()));
         let was_drawing = std::mem::replace(&mut self.is_drawing, held.is_some());
         match (
             held.map(|at| (at - place.min) / place.size()),

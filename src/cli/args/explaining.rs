@@ -12,6 +12,8 @@ use crate::explain::faithfulness::{DEFAULT_STEPS, MAX_STEPS};
 use crate::explain::{Layers, MAX_GRID, Method, Settings, Target, TokenMethod};
 use crate::nn::siglip::Fusion;
 
+const STRAY: &str = "one of these settings is not for this method: see `--help`";
+
 #[derive(Args)]
 #[command(next_help_heading = "Method")]
 pub struct MethodFlags {
@@ -38,12 +40,12 @@ impl MethodFlags {
         Settings { method, layers, head: self.head, fusion: self.fusion, keep_sinks: self.keep_sinks, grid: self.grid }
     }
 
-    /// Whether a flag was given that `method` would ignore.
-    pub fn has_stray(&self, method: Method) -> bool {
-        (self.layers.is_some() && method == Method::Occlusion)
-            || (self.head.is_some() && method != Method::Attention)
-            || ((self.fusion.is_some() || self.keep_sinks.is_some()) && !method.is_rollout())
-            || (self.grid.is_some() && method != Method::Occlusion)
+    /// Whether a flag was given that all of `methods` would ignore.
+    fn has_stray(&self, methods: &[Method]) -> bool {
+        (self.layers.is_some() && methods.iter().all(|method| *method == Method::Occlusion))
+            || (self.head.is_some() && !methods.contains(&Method::Attention))
+            || ((self.fusion.is_some() || self.keep_sinks.is_some()) && !methods.iter().any(|it| it.is_rollout()))
+            || (self.grid.is_some() && !methods.contains(&Method::Occlusion))
     }
 }
 
@@ -99,8 +101,8 @@ impl ExplainArgs {
 
     /// What is wrong with these flags together.
     pub fn conflict(&self) -> Option<&'static str> {
-        if self.flags.has_stray(self.method()) {
-            Some("one of these settings is not for this method: see `punchline explain --help`")
+        if self.flags.has_stray(&[self.method()]) {
+            Some(STRAY)
         } else if self.target == Target::Judge && (self.token.is_some() || self.word.is_some() || self.each_token) {
             Some("the judge gives one verdict on the whole caption, so it has no map for a token or word")
         } else if self.instead_of.is_some() && self.method() != Method::Gradcam {
@@ -146,9 +148,19 @@ pub struct FaithfulnessArgs {
     pub json: bool,
     /// The methods to measure [default: all]
     #[arg(long, value_delimiter = ',', ignore_case = true, help_heading = "Method")]
-    pub method: Vec<Method>,
+    method: Vec<Method>,
     #[command(flatten)]
     pub flags: MethodFlags,
+}
+
+impl FaithfulnessArgs {
+    pub fn methods(&self) -> &[Method] {
+        if self.method.is_empty() { self.target.methods() } else { &self.method }
+    }
+
+    pub fn conflict(&self) -> Option<&'static str> {
+        self.flags.has_stray(self.methods()).then_some(STRAY)
+    }
 }
 
 #[derive(Args)]

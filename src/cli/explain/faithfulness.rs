@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cli::args::FaithfulnessArgs;
 use crate::cli::console::{Console, note, print, print_json};
-use crate::dataset::{self, DataSet, Purpose};
+use crate::dataset::{self, DataSet, Mode, Purpose};
 use crate::engine::{ModelChoice, Subject};
 use crate::error::{Error, Result};
 use crate::explain::faithfulness::{self, Curves, Summary};
@@ -25,6 +25,7 @@ const MAX_FILE_BYTES: u64 = 1_000_000_000;
 struct Measured {
     image: PathBuf,
     caption: String,
+    mode: Mode,
     /// The model, methods and steps. Lines that differ in these cannot be pooled.
     plan: Value,
     curves: Vec<Curves>,
@@ -32,17 +33,20 @@ struct Measured {
 
 pub fn run(args: &FaithfulnessArgs, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
     let cases = cases(args, console)?;
-    let methods = if args.method.is_empty() { args.target.methods() } else { &args.method };
-    let methods: Vec<Settings> = methods.iter().map(|method| args.flags.settings(*method)).collect();
+    let methods: Vec<Settings> = args.methods().iter().map(|method| args.flags.settings(*method)).collect();
     let [model, adapter, precision] = choice.names(args.target);
     let plan = json!({
         "target": args.target, "model": model, "adapter": adapter, "precision": precision, "methods": methods, "steps": args.steps,
     });
     let mut kept = args.out.as_deref().map_or(Ok(Vec::new()), |path| read(path, &plan))?;
 
+    console.check_methods(args.target, methods.clone())?;
+
     let mut all = Vec::new();
     for (place, Case { image, mode, caption }) in cases.iter().cloned().enumerate() {
-        if let Some(known) = kept.iter().find(|line| line.image == image && line.caption == caption) {
+        if let Some(known) =
+            kept.iter().find(|line| (&line.image, &line.caption, line.mode) == (&image, &caption, mode))
+        {
             all.push(known.curves.clone());
             continue;
         }
@@ -62,7 +66,7 @@ pub fn run(args: &FaithfulnessArgs, choice: &ModelChoice, console: &mut Console)
             Err(error) => bail!(error),
         };
         all.push(curves.clone());
-        kept.push(Measured { image, caption, plan: plan.clone(), curves });
+        kept.push(Measured { image, caption, mode, plan: plan.clone(), curves });
         if let Some(path) = &args.out {
             let lines = kept
                 .iter()

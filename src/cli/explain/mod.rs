@@ -17,7 +17,7 @@ use crate::engine::{ModelChoice, Subject};
 use crate::error::{Error, Result};
 use crate::explain::figure::Figure;
 use crate::explain::record::Record;
-use crate::explain::{Explanation, Focus, Map, Probe, Text, overlay};
+use crate::explain::{Explanation, Focus, Integral, Map, Probe, Text, overlay};
 use crate::picture::{self, Picture};
 
 const SHADES: [char; 5] = ['·', '░', '▒', '▓', '█'];
@@ -35,6 +35,8 @@ struct Output {
 struct OfToken {
     map: Map,
     saliency: Vec<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    integral: Option<Integral>,
 }
 
 pub fn run(args: &ExplainArgs, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
@@ -62,7 +64,11 @@ pub fn run(args: &ExplainArgs, choice: &ModelChoice, console: &mut Console) -> a
         let of_token = |token: usize| {
             let focus = Focus { tokens: Some(token..token + 1), foil: None };
             explanation.answer(probe, reporter, |it| {
-                Ok(OfToken { map: it.map(settings, &focus)?, saliency: it.saliency(saliency, &focus)? })
+                Ok(OfToken {
+                    map: it.map(settings, &focus)?,
+                    saliency: it.saliency(saliency, &focus)?,
+                    integral: it.integral(&focus).ok().cloned(),
+                })
             })
         };
         let all = (0..record.tokens.len()).filter(|_| each_token).map(of_token).collect::<Result<Vec<_>>>()?;

@@ -19,6 +19,7 @@ pub fn run(args: &WordsArgs, console: &mut Console) -> anyhow::Result<()> {
     let cases = console.job(move |_, reporter| {
         survey::cases(&DataSet::open(&path, Purpose::Writing, reporter)?, split, pictures, captions)
     })?;
+    console.check_methods(args.target, Vec::new())?;
     let mut all = Vec::new();
     for own in cases.chunk_by(|a, b| a.image == b.image) {
         let Ok(picture) = Picture::open(&own[0].image).map(Arc::new).map_err(|error| console.skip(error)) else {

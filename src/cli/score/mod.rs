@@ -11,9 +11,9 @@ use anyhow::bail;
 use serde::Serialize;
 
 use super::args::{ScoreArgs, Wanted};
-use super::console::{Console, print, print_json};
+use super::console::{Console, note, print, print_json};
 use crate::caption::{Question, Score};
-use crate::dataset::{self, Mode, Row};
+use crate::dataset::{self, Kind, Mode, Row};
 use crate::device::Device;
 use crate::engine::ModelChoice;
 use crate::error::{Error, Result};
@@ -69,8 +69,8 @@ pub fn run(args: &ScoreArgs, choice: &ModelChoice, console: &mut Console) -> any
 }
 
 /// Diversity is among the rows that share this.
-fn group(row: &Row) -> (&Path, Option<&str>, &str) {
-    (&row.path, row.system.as_deref(), row.mode().map_or(row.kind.name(), Mode::name))
+fn group<'a>(row: &'a Row, args: &ScoreArgs) -> (&'a Path, Option<&'a str>, Option<Mode>) {
+    (&row.path, row.system.as_deref(), (row.kind != Kind::Plain).then(|| mode_of(row, args)))
 }
 
 fn score_table(table: &Path, args: &ScoreArgs, panel: &mut Panel, console: &mut Console) -> anyhow::Result<()> {
@@ -85,7 +85,7 @@ fn score_table(table: &Path, args: &ScoreArgs, panel: &mut Panel, console: &mut 
         |(line, row): (usize, Result<Row, String>)| Some((line, row.map_err(|e| skip(console, line, &e)).ok()?));
     let rows: Vec<(usize, Row)> = all.into_iter().filter_map(usable).collect();
     let (mut groups, mut diversities, mut summary) = (HashMap::<_, Vec<_>>::new(), HashMap::new(), Summary::default());
-    rows.iter().for_each(|(_, row)| groups.entry(group(row)).or_default().push(row.answer()));
+    rows.iter().for_each(|(_, row)| groups.entry(group(row, args)).or_default().push(row.answer()));
 
     let mut heading =
         (!args.json && !args.summary).then(|| args.wanted().map(|name| format!("{name:>9}  ")).collect::<String>());
@@ -106,14 +106,14 @@ fn score_table(table: &Path, args: &ScoreArgs, panel: &mut Panel, console: &mut 
             let Ok(ranked) = rank(&picture, row, args, console).map_err(|error| skip(console, *line, &error)) else {
                 continue;
             };
-            if let Some(captions) = groups.remove(&group(row)).filter(|_| args.wants(Wanted::Diversity)) {
+            if let Some(captions) = groups.remove(&group(row, args)).filter(|_| args.wants(Wanted::Diversity)) {
                 let diversity = panel.diversity(captions, console)?;
                 summary.add_group(row, &diversity);
-                diversities.insert(group(row), diversity);
+                diversities.insert(group(row, args), diversity);
             }
-            outcomes.extend(diversities.get(&group(row)).map(|found| (Wanted::Diversity, found.clone())));
+            outcomes.extend(diversities.get(&group(row, args)).map(|found| (Wanted::Diversity, found.clone())));
             let output = Output { line: Some(*line), ..Output::new(row, args, ranked, outcomes) };
-            heading.take().map_or(Ok(()), |heading| print(heading.trim_end()))?;
+            heading.take().into_iter().for_each(|heading| note(heading.trim_end()));
             match (args.summary, args.json) {
                 (true, _) => summary.add(output),
                 (false, true) => print_json(&output)?,

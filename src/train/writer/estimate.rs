@@ -26,6 +26,9 @@ const PROMPT_TOKENS: usize = 16;
 const DESCRIBED_TOKENS: usize = 44;
 /// A sample's tokens come one at a time, each costing about as much as this many in a tree.
 const SAMPLE_ROWS: f64 = 16.0 * 14.0;
+/// Scoring a picture's captions costs about as much as this many more, and its networks take this memory.
+const SCORING_ROWS: f64 = 300.0;
+const SCORING_BYTES: f64 = 0.8e9;
 
 /// Seconds on this machine.
 pub struct Pace {
@@ -150,14 +153,17 @@ impl Pace {
                 download_bytes: 0,
             });
         }
+        let scoring = f64::from(recipe.validation.scores && recipe.validation.samples > 0);
         let pictures = if kind == Subject::Larger { 0.0 } else { pictures };
         Ok(Estimate {
             train,
             valid,
             steps,
             looking_seconds: pictures * self.look,
-            training_seconds: studying + validations * checking,
-            memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 8.0 * adapter + graph) as u64,
+            training_seconds: studying
+                + validations
+                    * (checking + scoring * SCORING_ROWS * f64::from(recipe.validation.samples) * self.frozen * layers),
+            memory_bytes: (FIXED_BYTES + weights + 2.0 * head + 8.0 * adapter + graph + scoring * SCORING_BYTES) as u64,
             disk_bytes: (4.0 * adapter + pictures * 4.0 * picture_tokens as f64 * width) as u64,
             download_bytes: 0,
         })

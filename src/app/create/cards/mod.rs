@@ -90,7 +90,9 @@ impl Cards {
         if let Some((picture, (request, captions))) =
             self.picture.as_ref().and_then(|it| self.held_back.remove_entry(it))
         {
-            self.add_written(&picture, &request, captions, store);
+            let first = self.decks.get_mut(&picture).and_then(|deck| deck.add_after(&request, captions, store));
+            self.starred_only = false;
+            self.select(first);
         }
     }
 
