@@ -19,12 +19,16 @@ from pytorch_reference import END, Reference, chat, rolled_out, short, tile
 from safetensors.torch import load_file
 
 PICTURE, CAPTION = "assets/samples/raccoon.jpg", "My boss found the bins."
+STEPS = 500
 Case = dict[str, Any]
 
 
 def token_cases(target: Any, inputs: Any, blank: Any, flags: list[str]) -> Iterator[Case]:
     """`target` takes a batch of a caption's embeddings, and gives a number for each."""
-    shares = IntegratedGradients(target).attribute(inputs, blank, n_steps=100)
+    # The real generator's path has narrow spikes: at 100 steps, captum's own sum is a sixth out.
+    shares = IntegratedGradients(target).attribute(
+        inputs, blank, n_steps=STEPS, internal_batch_size=50
+    )
     products = InputXGradient(target).attribute(inputs.clone().requires_grad_())
     for name, values in {"integrated-gradients": shares, "gradient-input": products}.items():
         yield {"flags": [*flags, "--saliency", name], "saliency": short(values[0].sum(1))}
