@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{At, Error, Result};
 
-const DRAFT: &str = ".draft-";
+pub const DRAFT: &str = ".draft-";
 
 /// An environment variable, where set to something.
 pub fn variable(name: &str) -> Option<String> {
@@ -35,9 +35,10 @@ pub fn open_text(path: &Path) -> Result<impl Read + use<>> {
 
 /// Reads a whole text file, refusing one of over `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let mut text = String::new();
-    open_text(path)?.take(limit + 1).read_to_string(&mut text).at(path)?;
-    if text.len() as u64 > limit {
+    // UTF-16 can take twice the bytes of the text, and a mark.
+    let (mut text, may_fit) = (String::new(), path.metadata().at(path)?.len() <= 2 * limit + 3);
+    open_text(path)?.take(if may_fit { limit + 1 } else { 0 }).read_to_string(&mut text).at(path)?;
+    if !may_fit || text.len() as u64 > limit {
         return Err(Error::file(path, format!("the file is over the limit of {}", size(limit))));
     }
     Ok(text)
@@ -105,6 +106,16 @@ pub fn new_folder(parent: &Path, name: &str) -> Result<PathBuf> {
             made => return made.at(&folder).map(|()| folder),
         }
     }
+}
+
+/// A place for a file in `folder`, with a number after its name if that is taken.
+pub fn free_name(folder: &Path, name: &str) -> PathBuf {
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+    let mut numbered = (2..).map(|number| folder.join(format!("{stem}-{number}.{ending}")));
+    Some(folder.join(name))
+        .filter(|path| !path.exists())
+        .or_else(|| numbered.find(|path| !path.exists()))
+        .unwrap_or_default()
 }
 
 /// The last part of a path, for showing.

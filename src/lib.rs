@@ -6,6 +6,7 @@ mod app;
 mod bench;
 mod caption;
 mod cli;
+mod database;
 mod dataset;
 mod device;
 mod engine;
@@ -21,6 +22,8 @@ mod library;
 mod nn;
 mod picture;
 mod score;
+mod statistics;
+mod study;
 mod train;
 
 pub use cli::run;

@@ -25,6 +25,7 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut 
                 (Workspace::Create, Command::ShowCreate, "Create"),
                 (Workspace::Train, Command::ShowTrain, "Train"),
                 (Workspace::Explain, Command::ShowExplain, "Explain"),
+                (Workspace::Rate, Command::ShowRate, "Rate"),
             ] {
                 commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
             }

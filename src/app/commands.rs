@@ -41,6 +41,10 @@ pub enum Command {
     StartRun,
     QueueSweep,
     PauseAllRuns,
+    ShowRate,
+    NewStudy,
+    CreateStudy,
+    OpenPack,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -49,6 +53,14 @@ pub enum Workspace {
     Create,
     Explain,
     Train,
+    Rate,
+}
+
+impl Workspace {
+    /// Whether it works on the filmstrip's pictures.
+    pub fn shows_pictures(self) -> bool {
+        matches!(self, Self::Create | Self::Explain)
+    }
 }
 
 pub struct Facts {
@@ -59,7 +71,7 @@ pub struct Facts {
 
 impl Command {
     /// A shortcut with Shift comes before the same one without, which would match it too.
-    pub const ALL: [Self; 35] = [
+    pub const ALL: [Self; 39] = [
         Self::OpenFolder,
         Self::OpenPictures,
         Self::CloseAllPictures,
@@ -95,6 +107,10 @@ impl Command {
         Self::StartRun,
         Self::QueueSweep,
         Self::PauseAllRuns,
+        Self::ShowRate,
+        Self::NewStudy,
+        Self::CreateStudy,
+        Self::OpenPack,
     ];
 
     pub fn facts(self) -> Facts {
@@ -137,6 +153,10 @@ impl Command {
             Self::StartRun => ("Start training", icons::PLAY, command(Key::Enter)),
             Self::QueueSweep => ("Queue the paper's sweep", icons::STACK, None),
             Self::PauseAllRuns => ("Pause all runs", icons::PAUSE, None),
+            Self::ShowRate => ("Go to Rate", icons::SCALES, command(Key::Num4)),
+            Self::NewStudy => ("New study", icons::PLUS, command(Key::N)),
+            Self::CreateStudy => ("Create the study", icons::PLAY, command(Key::Enter)),
+            Self::OpenPack => ("Open a pack or ratings…", icons::FILE, None),
         };
         Facts { label, icon, shortcut }
     }
@@ -147,7 +167,8 @@ impl Command {
             Self::OpenFolder | Self::OpenPictures | Self::ToggleTheme | Self::OpenSettings | Self::DownloadModel => {
                 None
             }
-            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain => None,
+            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain | Self::ShowRate => None,
+            Self::NewStudy | Self::CreateStudy | Self::OpenPack => Some(Workspace::Rate),
             Self::PreviousWord | Self::NextWord | Self::AddPane | Self::ExportFigure => Some(Workspace::Explain),
             Self::NewRun | Self::StartRun | Self::QueueSweep | Self::PauseAllRuns => Some(Workspace::Train),
             _ => Some(Workspace::Create),

@@ -62,6 +62,11 @@ impl Intake {
         self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|file| vec![file]) })?.pop()))
     }
 
+    pub fn pick_files(&self, title: &str, endings: &[&str]) -> Job<Vec<PathBuf>> {
+        let answer = filtered(title, &endings.join(", "), endings).pick_files();
+        self.dialogs.submit(|(), _| chosen(answer))
+    }
+
     /// Takes up this frame's dropped files and pastes.
     pub fn receive(&mut self, ctx: &Context, focus: Focus, notices: &mut Notices) {
         ctx.input(|input| {

@@ -3,6 +3,7 @@
 mod canvas;
 mod chrome;
 mod commands;
+mod confirm;
 mod create;
 #[cfg(test)]
 mod driver;
@@ -12,6 +13,7 @@ mod intake;
 mod model;
 mod notices;
 mod plots;
+mod rate;
 mod settings;
 mod settings_dialog;
 mod store;
@@ -27,7 +29,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{ColorImage, Context, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
+use eframe::egui::{ColorImage, Context, InputState, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
 
 use crate::caption::Writer;
 use crate::engine::{Loader, ModelChoice};
@@ -41,6 +43,7 @@ use explain::Explain;
 use intake::Intake;
 use model::Model;
 use notices::Notices;
+use rate::Rate;
 use settings::{Appearance, Settings};
 use settings_dialog::SettingsDialog;
 use store::Store;
@@ -121,6 +124,7 @@ struct Studio {
     create: Create,
     explain: Explain,
     train: Train,
+    rate: Rate,
     workspace: Workspace,
     shared: Shared,
     saved_settings: Settings,
@@ -129,7 +133,7 @@ struct Studio {
     logo: TextureHandle,
     /// As the last frame left it. By the time that a frame starts, Escape has already cleared egui's.
     focus: Focus,
-    drawn: bool,
+    warmed_up: bool,
 }
 
 impl Studio {
@@ -142,14 +146,19 @@ impl Studio {
             notices.warn(format!("{error}. The file was left as it is, and nothing that you do now will be saved"));
         }
         let mut intake = Intake::new(&launch.data_folder, &wake);
-        intake.open(launch.paths);
+        let mut rate = Rate::new(&launch.data_folder, &wake);
+        let (for_rate, pictures): (Vec<_>, Vec<_>) = launch.paths.into_iter().partition(|path| Rate::claims(path));
+        let workspace = if for_rate.is_empty() { Workspace::default() } else { Workspace::Rate };
+        rate.open(for_rate);
+        intake.open(pictures);
         let logo = eframe::icon_data::from_png_bytes(LOGO).unwrap_or_default();
         let logo = ColorImage::from_rgba_unmultiplied([logo.width as usize, logo.height as usize], &logo.rgba);
         Self {
             create: Create::new(launch.filmstrip, &launch.settings.picture, &wake),
             explain: Explain::new(&wake),
             train: Train::new(&launch.data_folder, launch.starter, &wake),
-            workspace: Workspace::default(),
+            rate,
+            workspace,
             shared: Shared {
                 settings: launch.settings.clone(),
                 store: Store::new(launch.library, wake.clone()),
@@ -162,7 +171,7 @@ impl Studio {
             settings_dialog: None,
             logo: ctx.load_texture("logo", logo, TextureOptions::LINEAR),
             focus: Focus::default(),
-            drawn: false,
+            warmed_up: false,
         }
     }
 
@@ -179,6 +188,11 @@ impl Studio {
             Command::ShowCreate => self.workspace = Workspace::Create,
             Command::ShowTrain => self.workspace = Workspace::Train,
             Command::ShowExplain => self.workspace = Workspace::Explain,
+            Command::ShowRate => {
+                self.workspace = Workspace::Rate;
+                self.rate.refresh();
+            }
+            other if other.workspace() == Some(Workspace::Rate) => self.rate.carry_out(other, &self.intake),
             Command::Cancel if self.workspace == Workspace::Explain => self.explain.carry_out(command, &self.intake),
             other if other.workspace() == Some(Workspace::Explain) => self.explain.carry_out(other, &self.intake),
             other if other.workspace() == Some(Workspace::Train) => self.train.carry_out(other),
@@ -203,13 +217,17 @@ impl eframe::App for Studio {
         shared.store.poll(&mut shared.notices);
         shared.model.poll_loading(&mut shared.notices);
         let arrived = self.intake.poll(&mut shared.notices);
-        if !arrived.is_empty() && self.workspace == Workspace::Train {
+        if !arrived.is_empty() && !self.workspace.shows_pictures() && !self.rate.is_rating() {
             self.workspace = Workspace::Create;
         }
         self.create.open(arrived, shared);
         self.create.poll(ctx, self.workspace == Workspace::Explain, shared);
         self.explain.poll(&self.create, self.workspace == Workspace::Explain, shared);
         self.train.poll(shared);
+        if let Some((preset, data)) = self.rate.poll(shared) {
+            self.train.propose(preset, data);
+            self.workspace = Workspace::Train;
+        }
         ctx.set_theme(match shared.settings.appearance {
             Appearance::System => ThemePreference::System,
             Appearance::Light => ThemePreference::Light,
@@ -219,19 +237,28 @@ impl eframe::App for Studio {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let (ctx, shared) = (&ui.ctx().clone(), &mut self.shared);
+        let is_for_rate = |input: &InputState| input.raw.dropped_files.iter().any(|file| Rate::claims(file.path()));
+        if ctx.input(is_for_rate) || self.rate.is_rating() {
+            self.workspace = Workspace::Rate;
+        }
         match self.workspace {
+            Workspace::Rate => self.rate.receive(ctx),
             Workspace::Create | Workspace::Explain => self.intake.receive(ctx, self.focus, &mut shared.notices),
             Workspace::Train => self.train.receive(ctx),
         }
-        if self.settings_dialog.is_none() {
+        if self.settings_dialog.is_none() && !self.rate.is_rating() {
             shared.commands.extend(Command::pressed(ctx, self.focus, self.workspace));
         }
 
-        let position = self.create.position().filter(|_| self.workspace != Workspace::Train);
+        let position = self.create.position().filter(|_| self.workspace.shows_pictures());
         let position = position.map(|(index, count)| format!("Picture {} of {count}", index + 1));
-        chrome::status_bar(ui, &shared.model, position.into_iter().chain(self.train.activity()).collect());
-        chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
+        // A rater is to see no model's name, and no way to the report.
+        if !self.rate.is_rating() {
+            chrome::status_bar(ui, &shared.model, position.into_iter().chain(self.train.activity()).collect());
+            chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
+        }
         match self.workspace {
+            Workspace::Rate => self.rate.show(ui, &self.train, shared, &self.intake),
             Workspace::Create => self.create.show(ui, shared, &mut self.intake),
             Workspace::Explain => {
                 self.explain.show(ui, &mut self.create, &self.train.adapters(), shared, &mut self.intake)
@@ -250,13 +277,15 @@ impl eframe::App for Studio {
             self.save_settings();
         }
         self.focus = Focus::of(ctx);
-        if !std::mem::replace(&mut self.drawn, true) {
+        // Whoever came to rate a pack has no use for a model.
+        if self.workspace != Workspace::Rate && !std::mem::replace(&mut self.warmed_up, true) {
             self.shared.model.warm_up();
         }
     }
 
     fn on_exit(&mut self) {
         self.create.finish_editing(&mut self.shared);
+        self.rate.stop_rating();
         self.save_settings();
     }
 }

@@ -186,7 +186,8 @@ impl Model {
         }
     }
 
-    fn submit<T: Send + 'static>(
+    /// The next task puts back the window's own model, if `work` has chosen another.
+    pub fn submit<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {

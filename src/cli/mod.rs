@@ -11,6 +11,7 @@ mod jobs;
 mod models;
 mod score;
 mod signals;
+mod study;
 mod train;
 
 use std::io::ErrorKind;
@@ -84,6 +85,7 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
         Command::Words(args) => explain::words::run(&args, &mut console)?,
         Command::Train(args) => train::run(args, flags, &mut console)?,
         Command::Jobs(args) => jobs::run(args, &mut console)?,
+        Command::Study(args) => study::run(args, &choice, &mut console)?,
         Command::Dataset(args) => dataset::run(args, &mut console)?,
         Command::Bench(args) if args.explain => bench::run_explaining(&args, &mut console)?,
         Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,

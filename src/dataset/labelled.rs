@@ -19,7 +19,7 @@ pub struct Labelled {
 }
 
 impl Record for Labelled {
-    const NEEDS: &[Column] = &[Column::Offensive];
+    const NEEDS: &[&[Column]] = &[&[Column::Text], &[Column::Offensive]];
     const HEADER: &str = "a column named text and one named offensive (or is_toxic)";
 
     fn from_cells<S: AsRef<str>>(_: &Path, cell: impl Fn(Column) -> Result<Option<S>, String>) -> Result<Self, String> {

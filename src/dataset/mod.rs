@@ -3,6 +3,7 @@
 mod labelled;
 mod locate;
 mod number;
+mod rated;
 mod readers;
 mod row;
 mod set;
@@ -13,6 +14,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use labelled::{Labelled, LabelledSet};
+pub use rated::{Rated, Scale, inert};
 pub use readers::read_table;
 pub use row::{Kind, Row, Split};
 pub use set::{Caption, DataSet, Entry, Origin, Purpose, Skipped, nothing_usable};

@@ -90,10 +90,16 @@ pub enum Column {
     Score,
     System,
     Offensive,
+    Item,
+    Rater,
+    Criterion,
+    Rating,
+    Against,
+    Scale,
 }
 
 impl Column {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 15] = [
         Self::Image,
         Self::ImageId,
         Self::Text,
@@ -103,6 +109,12 @@ impl Column {
         Self::Score,
         Self::System,
         Self::Offensive,
+        Self::Item,
+        Self::Rater,
+        Self::Criterion,
+        Self::Rating,
+        Self::Against,
+        Self::Scale,
     ];
 
     /// The headings that mean this column. Where a table has several, the first here wins.
@@ -117,6 +129,12 @@ impl Column {
             Self::Score => &["score", "funny_score", "votes"],
             Self::System => &["system"],
             Self::Offensive => &["offensive", "is_toxic", "toxic"],
+            Self::Item => &["item", "item_id", "image", "picture"],
+            Self::Rater => &["rater", "rater_id", "annotator"],
+            Self::Criterion => &["criterion", "criteria"],
+            Self::Rating => &["rating", "score"],
+            Self::Against => &["against"],
+            Self::Scale => &["scale"],
         }
     }
 
@@ -163,8 +181,8 @@ impl Row {
 
 /// What a table's rows are read as.
 pub trait Record: Sized {
-    /// A header has the text's column, and one of these.
-    const NEEDS: &[Column];
+    /// A header has one column of each of these lists.
+    const NEEDS: &[&[Column]];
     /// That, in words.
     const HEADER: &str;
 
@@ -175,7 +193,7 @@ pub trait Record: Sized {
 }
 
 impl Record for Row {
-    const NEEDS: &[Column] = &[Column::Image, Column::ImageId];
+    const NEEDS: &[&[Column]] = &[&[Column::Text], &[Column::Image, Column::ImageId]];
     const HEADER: &str = "a column named image (or image_id) and one named text (or caption)";
 
     fn from_cells<S: AsRef<str>>(

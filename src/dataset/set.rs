@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::locate::Locator;
 use super::number::{Convention, Reading};
-use super::readers::{Format, Source};
+use super::readers::{Format, NO_CAPTIONS, Source};
 use super::{Kind, Row, Split};
 use crate::error::{At, Error, Result};
 use crate::jobs::Reporter;
@@ -23,6 +23,7 @@ pub struct Caption {
     pub kind: Kind,
     pub origin: Origin,
     score: Reading,
+    system: u32,
 }
 
 /// A line in one of a data set's files. Small, because every caption has one.
@@ -109,6 +110,8 @@ pub struct DataSet {
     /// Relative to the data set's folder.
     files: Vec<String>,
     convention: Convention,
+    /// In the order of their first rows. `None` is for rows that name none.
+    systems: Vec<Option<String>>,
 }
 
 impl DataSet {
@@ -127,6 +130,7 @@ impl DataSet {
             notes: source.notes.clone(),
             files: Vec::new(),
             convention: Convention::default(),
+            systems: Vec::new(),
         };
         let mut gatherer = Gatherer {
             set,
@@ -134,6 +138,7 @@ impl DataSet {
             last_file: PathBuf::new(),
             by_name: HashMap::new(),
             by_file: HashMap::new(),
+            by_system: HashMap::new(),
             straddlers: Vec::new(),
         };
         source.read(reporter, &mut |file, line, row| {
@@ -151,6 +156,21 @@ impl DataSet {
 
     pub fn score(&self, caption: &Caption) -> Option<f32> {
         self.convention.value(caption.score)
+    }
+
+    pub fn system(&self, caption: &Caption) -> Option<&str> {
+        self.systems[caption.system as usize].as_deref()
+    }
+
+    /// The systems that its rows name, or else `None` alone.
+    pub fn systems(&self) -> Vec<Option<&str>> {
+        let is_alone = self.systems.len() == 1;
+        self.systems.iter().map(Option::as_deref).filter(|name| is_alone || name.is_some()).collect()
+    }
+
+    /// Whether `folder` has nothing that looks like captions.
+    pub fn is_absent_from(folder: &Path, reporter: &Reporter) -> bool {
+        matches!(Source::recognise(folder, reporter), Err(Error::File { cause, .. }) if cause == NO_CAPTIONS)
     }
 
     pub fn skip(&self, origin: Origin, cause: impl ToString) -> Skip {
@@ -176,6 +196,7 @@ struct Gatherer {
     by_name: HashMap<PathBuf, Verdict>,
     /// Two names can mean one file, which must not end up in two splits.
     by_file: HashMap<PathBuf, Verdict>,
+    by_system: HashMap<Option<String>, u32>,
     /// Pictures whose rows name different splits.
     straddlers: Vec<u32>,
 }
@@ -209,7 +230,11 @@ impl Gatherer {
         entry.split = entry.split.max(split);
         let answer = row.answer().split_whitespace().collect::<Vec<_>>().join(" ").into();
         let kind = if row.kind == Kind::Unstated { row.mode().map_or(row.kind, Kind::Of) } else { row.kind };
-        entry.captions.push(Caption { answer, kind, origin, score });
+        let system = *self.by_system.entry(row.system.map(|name| name.trim().to_owned())).or_insert_with_key(|name| {
+            self.set.systems.push(name.clone());
+            self.set.systems.len() as u32 - 1
+        });
+        entry.captions.push(Caption { answer, kind, origin, score, system });
         row.score.iter().for_each(|text| self.set.convention.observe(text, score));
         Ok(())
     }

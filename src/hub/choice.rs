@@ -1,6 +1,6 @@
 //! The user's choice among weights that were trained here and not downloaded.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,11 @@ pub enum AdapterChoice {
 }
 
 impl AdapterChoice {
+    /// As typed: a folder, or the word "none".
+    pub fn named(typed: &Path) -> Self {
+        if typed.as_os_str().eq_ignore_ascii_case("none") { Self::None } else { Self::Folder(typed.to_owned()) }
+    }
+
     /// `noun` is what is being chosen, such as "adapter".
     pub fn label(&self, noun: &str) -> String {
         match self {

@@ -6,21 +6,18 @@ mod reactions;
 mod tests;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Map, Value};
 
-use crate::error::{At, Error, Result};
+use crate::database;
+use crate::error::{At, Result};
 use crate::picture::PictureId;
 pub use reactions::{Star, reactions, starred};
 
 pub const FILE_NAME: &str = "library.sqlite";
 
-/// With another process that is writing.
-const PATIENCE: Duration = Duration::from_secs(5);
-
-/// Entry `n` takes a library from format version `n` to `n + 1`.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,32 +45,12 @@ impl Library {
     /// Opens or creates the library in `folder`. A file that cannot be used is left as it is.
     pub fn open(folder: &Path) -> Result<Self> {
         std::fs::create_dir_all(folder).at(folder)?;
-        let path = folder.join(FILE_NAME);
-        Connection::open(&path).map_err(Error::from).and_then(Self::prepare).map_err(|error| Error::file(&path, error))
+        Ok(Self { connection: database::open(&folder.join(FILE_NAME), MIGRATIONS, "library")? })
     }
 
     /// A library that lasts until it is dropped, for when the real one cannot be opened.
     pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()?)
-    }
-
-    fn prepare(mut connection: Connection) -> Result<Self> {
-        connection.busy_timeout(PATIENCE)?;
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
-        // Immediate, so that two windows starting together do not both migrate.
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let version: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        let Some(pending) = MIGRATIONS.get(version as usize..) else {
-            return Err(Error::Input(format!(
-                "a newer Punchline wrote this library (format {version}). Update Punchline to open it"
-            )));
-        };
-        for (migration, reached) in pending.iter().zip(version + 1..) {
-            transaction.execute_batch(migration)?;
-            transaction.pragma_update(None, "user_version", reached)?;
-        }
-        transaction.commit()?;
-        Ok(Self { connection })
+        Ok(Self { connection: database::prepare(Connection::open_in_memory()?, MIGRATIONS, "library")? })
     }
 
     pub fn remember_picture(&self, id: &PictureId, path: &Path, (width, height): (u32, u32)) -> Result<()> {

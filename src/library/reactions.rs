@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{PATIENCE, path_of};
+use super::path_of;
+use crate::database::PATIENCE;
 use crate::error::{Error, Result};
 
 pub(super) const STARRED: &str = "starred AND NOT dismissed";

@@ -12,6 +12,7 @@ mod tests;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
+use image::codecs::jpeg::JpegEncoder;
 use image::{ImageFormat, RgbImage, RgbaImage};
 use sha2::{Digest, Sha256};
 
@@ -85,6 +86,13 @@ pub fn keep_pasted(pixels: &RgbaImage, folder: &Path) -> Result<PathBuf> {
 pub fn format_for(path: &Path) -> Result<ImageFormat> {
     let format = ImageFormat::from_path(path).ok().filter(ImageFormat::writing_enabled);
     format.ok_or_else(|| Error::file(path, "end the name in .png, .jpg or .webp to choose a format"))
+}
+
+/// Sharp enough for the text in a meme.
+pub fn save_jpeg(pixels: &RgbImage, path: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    JpegEncoder::new_with_quality(&mut bytes, 88).encode_image(pixels).map_err(|error| Error::file(path, error))?;
+    files::write_atomically(path, &bytes)
 }
 
 pub fn save(pixels: &RgbImage, path: &Path) -> Result<()> {

@@ -1,9 +1,12 @@
 //! Tests that run the real binary, from the project's root.
 
+#[cfg(unix)]
+mod browser;
 mod commands;
 mod explaining;
 mod parity;
 mod scores;
+mod studies;
 mod training;
 
 use std::fs;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use eframe::egui::{DragValue, Key, Label, Response, Ui, vec2};
+use eframe::egui::{DragValue, Label, Response, Ui, vec2};
 
 use crate::app::commands::Command;
 use crate::app::settings::Settings;
@@ -80,7 +80,6 @@ impl Composer {
 
 /// Returns whether Enter was pressed in one of the fields.
 fn prompts(ui: &mut Ui, settings: &mut Settings) -> bool {
-    let entered = |ui: &Ui, field: Response| field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
     widgets::row(ui, CONTROL_HEIGHT, |ui| {
         let mut send = false;
         if settings.mode == Mode::Sarcasm {
@@ -92,10 +91,10 @@ fn prompts(ui: &mut Ui, settings: &mut Settings) -> bool {
                 Some(icons::HASH),
                 0.42 * ui.available_width(),
             );
-            send = entered(ui, field.on_hover_text("Leave it empty and the model chooses."));
+            send = widgets::entered(&field.on_hover_text("Leave it empty and the model chooses."));
         }
         let field = widgets::field(ui, &mut settings.opening, "Start with", "Start with…", None, ui.available_width());
-        entered(ui, field.on_hover_text("Words that every caption begins with.")) || send
+        widgets::entered(&field.on_hover_text("Words that every caption begins with.")) || send
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::{Button, ComboBox, DragValue, Key, Label, RichText, Ui, vec2};
+use eframe::egui::{Button, ComboBox, DragValue, Label, RichText, Ui, vec2};
 
 use super::maps::letter;
 use super::pane::{Pane, Pick, Source};
@@ -188,7 +188,7 @@ fn caption(ui: &mut Ui, pane: &mut Pane, create: &Create, usual: Mode) {
         ui.spacing_mut().item_spacing.x = HALF;
         let width = ui.available_width() - CONTROL_HEIGHT - HALF;
         let field = widgets::field(ui, &mut pane.typed, "Caption to explain", "Type any caption…", None, width);
-        if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
+        if widgets::entered(&field) {
             pane.caption = Some(pane.typed.trim().to_owned()).filter(|typed| !typed.is_empty());
         }
         let button = widgets::icon_button(ui, icons::CARET_DOWN, "This picture's captions", CONTROL_HEIGHT, None);

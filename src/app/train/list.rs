@@ -1,10 +1,10 @@
 //! The list of runs, newest first.
 
-use eframe::egui::{Label, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, WidgetInfo};
+use eframe::egui::{Label, ScrollArea, Ui};
 
 use super::watch::View;
 use crate::app::commands::Command;
-use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, palette};
+use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
 use crate::app::{icons, widgets};
 use crate::train::runs::{Run, State};
 
@@ -50,39 +50,25 @@ pub fn show(
 /// Returns whether it was clicked.
 fn entry(ui: &mut Ui, view: &View, is_selected: bool, is_compared: &mut bool) -> bool {
     let (colours, name, state) = (palette(ui), view.run.name(), view.status.state);
-    let card = ui.scope_builder(UiBuilder::new().id_salt(&name).sense(Sense::click()), |ui| {
-        let mut frame = widgets::card(ui);
-        if is_selected {
-            frame = frame.fill(colours.accent_wash).stroke(Stroke::new(1.0, colours.accent_ink));
-        } else if ui.response().hovered() {
-            frame = frame.stroke(Stroke::new(1.0, colours.muted));
-        }
-        frame.show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 0.0;
-            widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
-                widgets::from_right(ui, |ui| {
-                    let label = format!("Compare {name}");
-                    let tick = widgets::icon_button(ui, icons::CHART, &label, SMALL_CONTROL_HEIGHT, Some(*is_compared));
-                    *is_compared ^=
-                        tick.on_hover_text("Lay this run's curves over those of the run in view.").clicked();
-                    widgets::from_left(ui, |ui| ui.add(Label::new(widgets::bold(&name, theme::BODY_TEXT)).truncate()));
-                });
+    widgets::list_card(ui, &format!("Run: {name}"), is_selected, |ui| {
+        widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+            widgets::from_right(ui, |ui| {
+                let label = format!("Compare {name}");
+                let tick = widgets::icon_button(ui, icons::CHART, &label, SMALL_CONTROL_HEIGHT, Some(*is_compared));
+                *is_compared ^= tick.on_hover_text("Lay this run's curves over those of the run in view.").clicked();
+                widgets::from_left(ui, |ui| ui.add(Label::new(widgets::bold(&name, theme::BODY_TEXT)).truncate()));
             });
-            let mut summary = widgets::hint(ui, widgets::capitalised(&view.summary()));
-            if matches!(state, State::Failed | State::Interrupted) {
-                summary = summary.color(colours.danger);
-            }
-            ui.add(Label::new(summary).truncate());
-            ui.add_space(HALF);
-            if state == State::Running {
-                ui.add_space(HALF);
-                widgets::progress_bar(ui, view.fraction());
-                ui.add_space(GAP - HALF);
-            }
         });
-    });
-    let response = card.response;
-    response.widget_info(|| WidgetInfo::selected(Role::ListBoxOption, true, is_selected, format!("Run: {name}")));
-    widgets::focus_ring(ui, &response, RADIUS);
-    response.clicked()
+        let mut summary = widgets::hint(ui, widgets::capitalised(&view.summary()));
+        if matches!(state, State::Failed | State::Interrupted) {
+            summary = summary.color(colours.danger);
+        }
+        ui.add(Label::new(summary).truncate());
+        ui.add_space(HALF);
+        if state == State::Running {
+            ui.add_space(HALF);
+            widgets::progress_bar(ui, view.fraction());
+            ui.add_space(GAP - HALF);
+        }
+    })
 }

@@ -1,6 +1,5 @@
 //! The Train workspace: a list of runs, and beside it either one of them or the form for a new one.
 
-mod confirm;
 mod curves;
 mod form;
 mod list;
@@ -19,13 +18,15 @@ use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::Shared;
 use super::commands::Command;
+use super::confirm;
 use super::intake::Intake;
 use super::theme::{self, GAP, HALF, palette};
 use crate::engine::AdapterChoice;
 use crate::error::Result;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::Subject;
+use crate::train::recipe::PRESETS;
 use crate::train::runs::{Run, Runs, State, Stop};
+use crate::train::{Recipe, Subject};
 use form::Form;
 use page::Page;
 use watch::{View, Watch};
@@ -116,6 +117,18 @@ impl Train {
         }
     }
 
+    /// Shows the form with this preset and data.
+    pub fn propose(&mut self, preset: &str, data: PathBuf) {
+        self.selected = None;
+        PRESETS.iter().filter(|own| own.name == preset).for_each(|preset| self.form.choose(preset));
+        self.form.open(data);
+    }
+
+    /// The runs that have weights, each with its recipe.
+    pub fn trained(&self) -> impl Iterator<Item = (&Run, &Recipe)> {
+        self.watch.views().iter().filter(|view| view.has_weights).filter_map(|it| Some((&it.run, it.recipe.as_ref()?)))
+    }
+
     pub fn carry_out(&mut self, command: Command) {
         match command {
             Command::NewRun => self.selected = None,
@@ -131,9 +144,8 @@ impl Train {
 
     /// The folders of the runs that have an adapter for the quick writer.
     pub fn adapters(&self) -> Vec<PathBuf> {
-        let has_one =
-            |view: &&View| view.has_weights && view.recipe.as_ref().is_some_and(|it| it.model.kind == Subject::Quick);
-        self.watch.views().iter().filter(has_one).map(|view| view.run.folder.clone()).collect()
+        let quick = self.trained().filter(|(_, recipe)| recipe.model.kind == Subject::Quick);
+        quick.map(|(run, _)| run.folder.clone()).collect()
     }
 
     fn act(&mut self, view: &View, action: Action, shared: &mut Shared) {
@@ -208,7 +220,12 @@ impl Train {
         if let Some((run, action)) = self.confirming.take()
             && let Some(view) = view_of(&run)
         {
-            match confirm::ask(ui.ctx(), &run.name(), action) {
+            let (verb, consequence) = if action == Action::Delete {
+                ("Delete", "Its adapter, curves and checkpoint are removed from the disk.")
+            } else {
+                ("Cancel", "It cannot be resumed afterwards. Its curves and its adapter so far are kept.")
+            };
+            match confirm::ask(ui.ctx(), verb, "run", &run.name(), consequence) {
                 Some(true) => self.act(view, action, shared),
                 Some(false) => {}
                 None => self.confirming = Some((run, action)),

@@ -1,6 +1,6 @@
 //! Pages, sections and rows.
 
-use eframe::egui::{Align, Frame, Layout, ScrollArea, Stroke, Ui, Vec2, vec2};
+use eframe::egui::{Align, Frame, Layout, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, vec2};
 
 use super::bold;
 use crate::app::theme::{self, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
@@ -14,6 +14,26 @@ pub fn card(ui: &Ui) -> Frame {
     let colours = palette(ui);
     let frame = Frame::new().fill(colours.card).stroke(Stroke::new(1.0, colours.line));
     frame.corner_radius(RADIUS).inner_margin(theme::margin(GAP + HALF, GAP))
+}
+
+/// A card in a list, of which one is selected. `name` is its accessible name. Returns whether it was clicked.
+pub fn list_card(ui: &mut Ui, name: &str, is_selected: bool, contents: impl FnOnce(&mut Ui)) -> bool {
+    let colours = palette(ui);
+    let shown = ui.scope_builder(UiBuilder::new().id_salt(name).sense(Sense::click()), |ui| {
+        let mut frame = card(ui);
+        if is_selected {
+            frame = frame.fill(colours.accent_wash).stroke(Stroke::new(1.0, colours.accent_ink));
+        } else if ui.response().hovered() {
+            frame = frame.stroke(Stroke::new(1.0, colours.muted));
+        }
+        frame.show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            contents(ui);
+        });
+    });
+    shown.response.widget_info(|| WidgetInfo::selected(Role::ListBoxOption, true, is_selected, name));
+    super::focus_ring(ui, &shown.response, RADIUS);
+    shown.response.clicked()
 }
 
 /// A row of `height` whose contents are centred on one line.

@@ -5,7 +5,7 @@ mod layout;
 use std::ops::RangeInclusive;
 
 use eframe::egui::{
-    Align2, Button, Color32, ColorImage, Label, Rect, Response, RichText, Role, Sense, Slider, Stroke, StrokeKind,
+    Align2, Button, Color32, ColorImage, Key, Label, Rect, Response, RichText, Role, Sense, Slider, Stroke, StrokeKind,
     TextEdit, Ui, Vec2, WidgetInfo, vec2,
 };
 use image::RgbImage;
@@ -52,6 +52,10 @@ pub fn focus_ring(ui: &Ui, response: &Response, radius: u8) {
 
 /// The one thing to do next, in the accent colour.
 pub fn primary_button(ui: &mut Ui, command: Command, label: &str, width: f32) -> Response {
+    accented_button(ui, command.facts().icon, label, width).on_hover_text(command.tooltip(ui.ctx()))
+}
+
+pub fn accented_button(ui: &mut Ui, glyph: &str, label: &str, width: f32) -> Response {
     let colours = palette(ui);
     let (rect, response) = ui.allocate_exact_size(vec2(width, theme::LARGE_CONTROL_HEIGHT), Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), label));
@@ -60,16 +64,32 @@ pub fn primary_button(ui: &mut Ui, command: Command, label: &str, width: f32) ->
     painter.rect_filled(rect, RADIUS, fill);
     let text = painter.layout_no_wrap(label.to_owned(), theme::bold(theme::BODY_TEXT), colours.on_accent);
     let left = rect.center() - vec2(text.size().x + theme::ICON + GAP, 0.0) / 2.0;
-    painter.text(left, Align2::LEFT_CENTER, command.facts().icon, theme::filled_icons(theme::ICON), colours.on_accent);
+    painter.text(left, Align2::LEFT_CENTER, glyph, theme::filled_icons(theme::ICON), colours.on_accent);
     painter.galley(left + vec2(theme::ICON + GAP, -text.size().y / 2.0), text, colours.on_accent);
     focus_ring(ui, &response, RADIUS);
-    response.on_hover_text(command.tooltip(ui.ctx()))
+    response
 }
 
 pub fn button(ui: &mut Ui, command: Command, height: f32) -> Response {
     let facts = command.facts();
     let button = Button::new((icon(facts.icon), facts.label)).min_size(vec2(0.0, height));
     ui.add(button).accessible_name(facts.label).on_hover_text(command.tooltip(ui.ctx()))
+}
+
+/// A button for something that is no [`Command`]. Returns whether it was clicked.
+pub fn action(ui: &mut Ui, glyph: &str, label: &str, meaning: &str) -> bool {
+    let button = Button::new((icon(glyph), label)).min_size(vec2(0.0, CONTROL_HEIGHT));
+    ui.add(button).accessible_name(label).on_hover_text(meaning).clicked()
+}
+
+/// Small print, over as many lines as it needs.
+pub fn advice(ui: &mut Ui, text: impl Into<String>) {
+    ui.add(Label::new(hint(ui, text)).wrap());
+}
+
+/// Whether Enter was just pressed in this field.
+pub fn entered(field: &Response) -> bool {
+    field.lost_focus() && field.ctx.input(|input| input.key_pressed(Key::Enter))
 }
 
 /// A square button that shows only an icon. `on` is its state if it is a switch.
@@ -131,9 +151,19 @@ pub fn field(
     glyph: Option<&str>,
     width: f32,
 ) -> Response {
+    framed_field(ui, TextEdit::singleline(text), name, placeholder, glyph, width)
+}
+
+pub fn framed_field(
+    ui: &mut Ui,
+    edit: TextEdit,
+    name: &str,
+    placeholder: &str,
+    glyph: Option<&str>,
+    width: f32,
+) -> Response {
     let colours = palette(ui);
-    let mut edit =
-        TextEdit::singleline(text).id_salt(name).hint_text(placeholder.to_owned()).align(Align2::LEFT_CENTER);
+    let mut edit = edit.id_salt(name).hint_text(placeholder.to_owned()).align(Align2::LEFT_CENTER);
     if let Some(glyph) = glyph {
         edit = edit.prefix(icon(glyph).color(colours.muted));
     }

@@ -1,6 +1,7 @@
 //! The command line's grammar. `docs/commands.md` is its manual.
 
 mod explaining;
+mod study;
 
 use std::path::PathBuf;
 
@@ -16,6 +17,7 @@ use crate::engine::{AdapterChoice, ModelChoice};
 use crate::hub::ModelName;
 use crate::score::{Measure, Network, ScoreChoice};
 pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
+pub use study::{NewStudyArgs, RatingsArgs, StudyAction, StudyArgs};
 
 /// Writes funny and sarcastic captions for pictures, and shows what the model looked at.
 ///
@@ -25,7 +27,7 @@ pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Pictures or folders to open in the studio
+    /// Pictures, folders or a rater's pack to open in the studio
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -50,6 +52,8 @@ pub enum Command {
     Train(TrainArgs),
     /// List, pause, resume and cancel training runs
     Jobs(JobsArgs),
+    /// Set up a blind rating study, send it to raters, and report on it
+    Study(StudyArgs),
     /// Look into a data set
     Dataset(DatasetArgs),
     /// Time one picture and 16 captions of 20 tokens
@@ -102,11 +106,7 @@ pub struct ModelFlags {
 impl ModelFlags {
     /// `base`, changed by whichever flags were given.
     pub fn over(&self, base: ModelChoice) -> ModelChoice {
-        let weights = |flag: &Option<PathBuf>, base| match flag {
-            Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => AdapterChoice::None,
-            Some(folder) => AdapterChoice::Folder(folder.clone()),
-            None => base,
-        };
+        let weights = |flag: &Option<PathBuf>, base| flag.as_deref().map_or(base, AdapterChoice::named);
         ModelChoice {
             model: self.model.clone().or(base.model),
             adapter: weights(&self.adapter, base.adapter),

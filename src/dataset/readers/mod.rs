@@ -20,6 +20,8 @@ use crate::jobs::Reporter;
 use crate::{files, library, picture};
 pub use table::read_table;
 
+pub const NO_CAPTIONS: &str = "there are no captions in this folder. Put a .txt file of the same name beside each \
+                               picture, or add a captions.csv with the columns image and text";
 const HIC_TABLE: &str = "oxford_hic_data";
 /// A table of such a name is the data set, whatever else is in its folder.
 const TABLE_NAMES: [&str; 3] = [HIC_TABLE, "captions", "metadata"];
@@ -130,11 +132,7 @@ impl Source {
                 let names: Vec<_> = source.files.iter().map(|file| files::name(file)).collect();
                 Err(Error::file(folder, format!("there are several tables here ({}). Choose one", names.join(", "))))
             }
-            None => Err(Error::file(
-                folder,
-                "there are no captions in this folder. Put a .txt file of the same name beside each picture, or add a \
-                 captions.csv with the columns image and text",
-            )),
+            None => Err(Error::file(folder, NO_CAPTIONS)),
         }
     }
 

@@ -69,8 +69,8 @@ struct Header {
 impl Header {
     fn of<R: Record>(cells: &[&str]) -> Option<Self> {
         let place = |column: Column| column.among(cells.iter().copied());
-        place(Column::Text).and(R::NEEDS.iter().copied().find_map(place))?;
-        Some(Self { places: Column::ALL.map(place), width: cells.len() })
+        let is_header = R::NEEDS.iter().all(|either| either.iter().any(|column| place(*column).is_some()));
+        is_header.then(|| Self { places: Column::ALL.map(place), width: cells.len() })
     }
 
     fn row<R: Record>(&self, cells: &[&str], folder: &Path) -> Result<R, String> {

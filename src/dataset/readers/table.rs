@@ -32,10 +32,10 @@ fn parse<R: Record>(line: &str, folder: &Path) -> Result<R, String> {
         match (value, column) {
             (None | Some(Value::Null), _) => Ok(None),
             (Some(Value::String(text)), _) => Ok(Some(text.clone())),
-            (Some(other), Column::Score | Column::Split | Column::ImageId | Column::System | Column::Offensive) => {
-                Ok(Some(other.to_string()))
+            (Some(other), Column::Image | Column::Text | Column::Mode | Column::Hashtag) => {
+                Err(format!("\"{}\" must be text in quotes, not {other}", column.names()[0]))
             }
-            (Some(other), _) => Err(format!("\"{}\" must be text in quotes, not {other}", column.names()[0])),
+            (Some(other), _) => Ok(Some(other.to_string())),
         }
     })
 }

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::score::ScoreChoice;
 use model::{BUILT_IN, spelling, weights_in};
 pub use model::{Model, Subject};
-pub use presets::{PRESETS, Preset};
+pub use presets::{Group, PRESETS, Preset};
 pub use settings::{Setting, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -79,7 +79,7 @@ impl Cards {
                 width,
             );
             let add = widgets::icon_button(ui, icons::PLUS, "Add your caption", CONTROL_HEIGHT, None);
-            let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+            let entered = widgets::entered(&field);
             if add.on_hover_text("Add your caption  (Enter)").clicked() || entered {
                 self.add_typed(shared);
             }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{Button, DragValue, Key, Label, ScrollArea, Ui, Vec2, vec2};
+use eframe::egui::{DragValue, Label, ScrollArea, Ui, Vec2, vec2};
 
 use crate::app::intake::Intake;
-use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
+use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
 use crate::dataset::{DataSet, LabelledSet, Mode, Purpose, Skipped, Stats};
@@ -119,10 +119,7 @@ impl Data {
             |_| {},
         );
         ui.horizontal_wrapped(|ui| {
-            let mut source = |glyph, label: &str, meaning: &str| {
-                let button = Button::new((widgets::icon(glyph), label)).min_size(vec2(0.0, CONTROL_HEIGHT));
-                ui.add(button).accessible_name(label).on_hover_text(meaning).clicked()
-            };
+            let mut source = |glyph, label: &str, meaning: &str| widgets::action(ui, glyph, label, meaning);
             if self.purpose == Purpose::Screening {
                 if source(icons::FILE, "Table…", "A table in CSV or JSON Lines, with the columns text and offensive.")
                 {
@@ -160,7 +157,7 @@ impl Data {
             None,
             ui.available_width(),
         );
-        if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) && !self.typed.trim().is_empty() {
+        if widgets::entered(&field) && !self.typed.trim().is_empty() {
             self.open(self.typed.trim().trim_matches('"').into());
         }
 

@@ -15,7 +15,7 @@ use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::recipe::{PRESETS, Preset};
+use crate::train::recipe::{Group, PRESETS, Preset};
 use crate::train::{Recipe, Subject};
 use data::Data;
 use outlook::Outlook;
@@ -71,14 +71,14 @@ impl Form {
         (self.name, self.recipe, self.preset) = (name, recipe, None);
     }
 
-    fn choose(&mut self, preset: &'static Preset) {
+    pub fn choose(&mut self, preset: &'static Preset) {
         if self.preset == Some(self.name.as_str()) || self.name.trim().is_empty() {
             preset.name.clone_into(&mut self.name);
         }
         let about_the_data = (self.recipe.data.mode, self.recipe.data.descriptions);
         (self.recipe, self.preset, self.followed) = (preset.recipe(), Some(preset.name), None);
         (self.recipe.data.mode, self.recipe.data.descriptions) = about_the_data;
-        if self.recipe.model.kind == Subject::Ranker && self.data.set().is_none() {
+        if self.recipe.model.kind == Subject::Ranker && preset.group != Group::Study && self.data.set().is_none() {
             self.data.open_library();
         }
     }

@@ -7,9 +7,8 @@ use crate::app::intake::Intake;
 use crate::app::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
-use crate::score::Measure;
 use crate::train::loss::Kernel;
-use crate::train::recipe::{Decay, PRESETS, Recipe, Setting, Value};
+use crate::train::recipe::{Decay, Group, PRESETS, Recipe, Setting, Value};
 
 /// The rest are folded away.
 const MAIN_SETTINGS: [&str; 7] =
@@ -28,13 +27,19 @@ impl Form {
                 }
             },
         );
-        let (mut chosen, choices) =
-            (self.preset, PRESETS.each_ref().map(|preset| (Some(preset.name), preset.label, preset.meaning)));
-        let (writing, scoring) = choices.split_at(choices.len() - Measure::ALL.len());
-        widgets::segmented(ui, &mut chosen, writing, vec2(ui.available_width(), CONTROL_HEIGHT));
-        widgets::setting_row(ui, "Or train a score", "The small head that gives one of a caption's scores.", |ui| {
-            widgets::segmented(ui, &mut chosen, scoring, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT));
-        });
+        let mut chosen = self.preset;
+        let mut offer = |ui: &mut Ui, group, size| {
+            let own = PRESETS.iter().filter(|preset| preset.group == group);
+            let choices: Vec<_> = own.map(|preset| (Some(preset.name), preset.label, preset.meaning)).collect();
+            widgets::segmented(ui, &mut chosen, &choices, size);
+        };
+        offer(ui, Group::Writing, vec2(ui.available_width(), CONTROL_HEIGHT));
+        for (group, name, meaning) in [
+            (Group::Study, "Or learn from a study", "From the ratings that people gave in Rate."),
+            (Group::Score, "Or train a score", "The small head that gives one of a caption's scores."),
+        ] {
+            widgets::setting_row(ui, name, meaning, |ui| offer(ui, group, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT)));
+        }
         let preset = PRESETS.iter().find(|preset| Some(preset.name) == chosen);
         preset.filter(|_| chosen != self.preset).into_iter().for_each(|preset| self.choose(preset));
         ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());

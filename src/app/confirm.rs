@@ -2,19 +2,13 @@
 
 use eframe::egui::{Button, Context, Frame, Id, Label, Modal, RichText};
 
-use super::Action;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, palette};
 use crate::app::widgets;
 
 const WIDTH: f32 = 384.0;
 
 /// The answer, once there is one.
-pub fn ask(ctx: &Context, name: &str, action: Action) -> Option<bool> {
-    let (verb, consequence) = if action == Action::Delete {
-        ("Delete", "Its adapter, curves and checkpoint are removed from the disk.")
-    } else {
-        ("Cancel", "It cannot be resumed afterwards. Its curves and its adapter so far are kept.")
-    };
+pub fn ask(ctx: &Context, verb: &str, noun: &str, name: &str, consequence: &str) -> Option<bool> {
     let style = ctx.global_style();
     let frame = Frame::window(&style).fill(style.visuals.panel_fill);
     let modal = Modal::new(Id::unique("confirm")).frame(frame).show(ctx, |ui| {
@@ -25,7 +19,7 @@ pub fn ask(ctx: &Context, name: &str, action: Action) -> Option<bool> {
         widgets::row(ui, CONTROL_HEIGHT, |ui| {
             ui.spacing_mut().interact_size.y = CONTROL_HEIGHT;
             widgets::from_right(ui, |ui| {
-                let text = RichText::new(format!("{verb} the run")).color(palette(ui).danger);
+                let text = RichText::new(format!("{verb} the {noun}")).color(palette(ui).danger);
                 let yes = ui.add(Button::new(text).fill(palette(ui).danger_wash)).clicked();
                 (ui.button("Keep it").clicked() || yes).then_some(yes)
             })

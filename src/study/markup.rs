@@ -1,0 +1,129 @@
+//! A table, and how it is written for a terminal, in Markdown and in LaTeX. Whatever its cells hold stays text.
+
+/// A LaTeX column with a longer cell than this wraps.
+const LONG_CELL: usize = 40;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cell {
+    pub text: String,
+    /// Follows the text, less loudly.
+    pub detail: String,
+    pub marked: bool,
+    pub starred: bool,
+    /// Why something in it is not defined.
+    pub reason: Option<&'static str>,
+}
+
+impl Cell {
+    pub fn undefined(reason: &'static str) -> Self {
+        Self { reason: Some(reason), .."not defined".into() }
+    }
+
+    pub fn headline(&self) -> String {
+        format!("{}{}", one_line(&self.text), if self.starred { "*" } else { "" })
+    }
+
+    fn written(&self, escape: fn(&str) -> String, [open, close]: [&str; 2]) -> String {
+        let [open, close] = if self.marked { [open, close] } else { [""; 2] };
+        format!("{open}{}{close} {}", escape(&self.headline()), escape(&self.detail)).trim_end().to_owned()
+    }
+}
+
+impl<T: AsRef<str>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self { text: text.as_ref().to_owned(), ..Self::default() }
+    }
+}
+
+pub struct Table {
+    pub title: &'static str,
+    pub note: &'static str,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+fn one_line(text: &str) -> String {
+    text.split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn markdown(text: &str) -> String {
+    let escaped = |c: char| "\\`*_[]<>|&~#$!".contains(c).then_some('\\').into_iter().chain([c]);
+    one_line(text).chars().flat_map(escaped).collect()
+}
+
+pub fn latex(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => "\\textbackslash{}".to_owned(),
+        '~' => "\\textasciitilde{}".to_owned(),
+        '^' => "\\textasciicircum{}".to_owned(),
+        '<' => "\\textless{}".to_owned(),
+        '>' => "\\textgreater{}".to_owned(),
+        '|' => "\\textbar{}".to_owned(),
+        // At the start of a row, they would be read as part of the line break before it.
+        '[' | '*' => format!("{{{c}}}"),
+        _ => c.to_string(),
+    };
+    one_line(text).chars().map(escaped).collect()
+}
+
+impl Table {
+    /// The note, and why each figure that is not defined is not.
+    pub fn footnote(&self) -> String {
+        let mut reasons: Vec<&str> = self.rows.iter().flatten().filter_map(|cell| cell.reason).collect();
+        reasons.sort_unstable();
+        reasons.dedup();
+        let why = (!reasons.is_empty()).then(|| format!(" Not defined where {}.", reasons.join("; or where ")));
+        format!("{}{}", self.note, why.unwrap_or_default())
+    }
+
+    /// The header first.
+    fn grid(&self, escape: fn(&str) -> String, marks: [&str; 2]) -> Vec<Vec<String>> {
+        let rows = self.rows.iter().map(|row| row.iter().map(|cell| cell.written(escape, marks)).collect());
+        [self.header.iter().map(|heading| escape(heading)).collect()].into_iter().chain(rows).collect()
+    }
+
+    fn widths(&self, grid: &[Vec<String>]) -> Vec<usize> {
+        let width = |column: usize| grid.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        (0..self.header.len()).map(width).collect()
+    }
+
+    pub fn to_plain(&self) -> String {
+        let grid = self.grid(one_line, ["[", "]"]);
+        let widths = self.widths(&grid);
+        let line = |row: &Vec<String>| {
+            let cells =
+                row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:<0$}", (*width).min(2 * LONG_CELL)));
+            cells.collect::<String>().trim_end().to_owned() + "\n"
+        };
+        format!("{}\n{}{}\n", self.title, grid.iter().map(line).collect::<String>(), self.footnote())
+    }
+
+    pub fn to_markdown(&self) -> String {
+        let mut grid = self.grid(markdown, ["**", "**"]);
+        grid.insert(1, vec!["---".to_owned(); self.header.len()]);
+        let rows: String = grid.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
+        format!("## {}\n\n{rows}\n{}\n", self.title, self.footnote())
+    }
+
+    /// It needs the package booktabs.
+    pub fn to_latex(&self) -> String {
+        let is_long: Vec<bool> = self.widths(&self.grid(one_line, [""; 2])).iter().map(|it| *it > LONG_CELL).collect();
+        let long = is_long.iter().filter(|long| **long).count();
+        let room = (0.9 - 0.13 * (is_long.len() - long) as f64).max(0.3) / long.max(1) as f64;
+        let column = |long: &bool| if *long { format!("p{{{room:.2}\\linewidth}}") } else { "l".to_owned() };
+        let rows: Vec<_> = self.grid(latex, ["\\textbf{", "}"]).iter().map(|row| row.join(" & ") + " \\\\\n").collect();
+        format!(
+            "\\begin{{table*}}\n\\centering\\small\n\\begin{{tabular}}{{{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\
+             \\end{{tabular}}\n\\caption{{{}. {}}}\n\\end{{table*}}\n",
+            is_long.iter().map(column).collect::<String>(),
+            rows[0],
+            rows[1..].concat(),
+            self.title,
+            latex(&self.footnote()),
+        )
+    }
+}
