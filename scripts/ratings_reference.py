@@ -53,8 +53,10 @@ def estimate(rows: Any, values: Any) -> Figures:
 
 
 def by_rater(rows: Any) -> Any:
+    """A comparison is there both ways round."""
     unit = [name for name in ["item", "system", "against"] if name in rows]
-    return rows.pivot(index=unit, columns="rater", values="rating")
+    grid = rows.pivot(index=unit, columns="rater", values="rating")
+    return pd.concat([grid, -grid]) if "against" in rows else grid
 
 
 def agreement(rows: Any) -> Figures:

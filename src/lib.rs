@@ -19,6 +19,7 @@ mod hub;
 mod jobs;
 mod kernels;
 mod library;
+mod markup;
 mod nn;
 mod picture;
 mod score;

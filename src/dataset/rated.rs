@@ -100,12 +100,12 @@ impl Record for Rated {
 }
 
 impl Rated {
-    /// As far as the file's first row tells.
+    /// By a sheet's header, or the first row of JSON Lines.
     pub fn are_in(path: &Path) -> bool {
         let mut first = false;
         // An error is the way to stop reading.
         let _ = readers::read_any_table(path, &Reporter::silent(), &mut |_, _, row: Result<Self, _>| {
-            first = row.is_ok();
+            first = row.is_ok() || !crate::files::has_ending(path, "jsonl");
             Err(Error::Cancelled)
         });
         first

@@ -162,10 +162,9 @@ impl DataSet {
         self.systems[caption.system as usize].as_deref()
     }
 
-    /// The systems that its rows name, or else `None` alone.
+    /// The systems that its rows name, and `None` if some name none.
     pub fn systems(&self) -> Vec<Option<&str>> {
-        let is_alone = self.systems.len() == 1;
-        self.systems.iter().map(Option::as_deref).filter(|name| is_alone || name.is_some()).collect()
+        self.systems.iter().map(Option::as_deref).collect()
     }
 
     /// Whether `folder` has nothing that looks like captions.

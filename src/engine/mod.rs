@@ -93,6 +93,10 @@ impl Engine {
         self.devices.first().copied().unwrap_or(self.choice.device)
     }
 
+    pub fn choice(&self) -> &ModelChoice {
+        &self.choice
+    }
+
     pub fn choose(&mut self, choice: ModelChoice) {
         if choice != self.choice {
             *self = Self::new(Arc::clone(&self.loader), choice);

@@ -13,10 +13,14 @@ fn margins(units: &[&Vec<u32>]) -> Defined<Vec<f64>> {
     if margins.iter().filter(|count| **count > 0.0).count() < 2 { Err(NO_VARIANCE) } else { Ok(margins) }
 }
 
-/// Those that have as many ratings as any has, since kappa needs the same number for all.
+/// Kappa needs the same number of ratings for all. It is the highest that a tenth of the units have, so that a few
+/// answers from one more rater do not leave only those few.
 pub fn complete(units: &[Vec<u32>]) -> Vec<&Vec<u32>> {
-    let most = units.iter().map(|unit| total(unit)).fold(2.0, f64::max);
-    units.iter().filter(|unit| total(unit) == most).collect()
+    let mut sizes: Vec<f64> = units.iter().map(|unit| total(unit)).filter(|size| *size >= 2.0).collect();
+    sizes.sort_unstable_by(|a, b| b.total_cmp(a));
+    let groups = || sizes.chunk_by(|a, b| a == b);
+    let usual = groups().find(|same| 10 * same.len() >= sizes.len()).or_else(|| groups().max_by_key(|same| same.len()));
+    units.iter().filter(|unit| usual.is_some_and(|same| total(unit) == same[0])).collect()
 }
 
 /// Over the [`complete`] units.

@@ -64,6 +64,12 @@ fn thin_data_gives_a_reason() {
 }
 
 #[test]
+fn a_few_answers_from_one_more_rater_leave_kappa_on_the_rest() {
+    let usual: Vec<Vec<u32>> = (0..40).map(|unit| vec![unit % 4, 3 - unit % 4]).collect();
+    assert_eq!(fleiss_kappa(&[&usual[..], &[vec![2, 2], vec![4, 0]]].concat()), fleiss_kappa(&usual));
+}
+
+#[test]
 fn strengths_are_the_log_odds_and_need_a_loss_for_every_system() {
     let contests = |outcomes: &[f64]| {
         let contest = |(item, &value)| Contest { sides: [0, 1], outcome: Observation { item, rater: 0, value } };

@@ -65,19 +65,22 @@ pub struct Answer {
 #[derive(Default)]
 pub struct Marks {
     pages: Vec<Vec<Answer>>,
+    known: HashSet<i64>,
     replaced: HashSet<i64>,
     criteria: u8,
 }
 
 impl Marks {
     pub fn new(pages: usize, protocol: &Protocol) -> Self {
-        Self { pages: vec![Vec::new(); pages], replaced: HashSet::new(), criteria: protocol.criteria.len() as u8 }
+        Self { pages: vec![Vec::new(); pages], criteria: protocol.criteria.len() as u8, ..Self::default() }
     }
 
     pub fn add(&mut self, answers: Vec<Answer>) {
         for answer in answers {
             self.replaced.extend(&answer.replaces);
-            self.pages.get_mut(answer.page as usize).into_iter().for_each(|page| page.push(answer.clone()));
+            if let Some(page) = self.pages.get_mut(answer.page as usize).filter(|_| self.known.insert(answer.id)) {
+                page.push(answer);
+            }
         }
     }
 

@@ -26,6 +26,11 @@ impl Page {
     pub(super) fn of(task: &Task, design: &Design, captions: &Captions) -> Self {
         let sides = std::iter::once(task.system).chain(task.against);
         let mut shown: Vec<Caption> = sides.filter_map(|system| captions.get(&(task.item, system))?.clone()).collect();
+        // Models choose a hashtag where the picture has none, which would tell them from a table.
+        if captions.range((task.item, 0)..(task.item + 1, 0)).flat_map(|(_, own)| own).any(|own| own.hashtag.is_none())
+        {
+            shown.iter_mut().for_each(|caption| caption.hashtag = None);
+        }
         if let Purpose::Check(answer) = task.purpose {
             let (side, text) = match design.protocol.compares {
                 true => (usize::from(answer > 1), "This is an attention check. Please choose this caption.".to_owned()),

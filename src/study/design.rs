@@ -47,7 +47,9 @@ impl Staffing {
     /// The pictures are dealt out in turn into as many shares as there are raters.
     pub fn deals(&self, item: usize, share: u32) -> bool {
         let (raters, per_item) = (self.raters as usize, self.per_item as usize);
-        (share as usize + raters - item * per_item % raters) % raters < per_item
+        // Each time that the dealing comes back to its start it moves on by one, or the same few would always meet.
+        let round = (1..=raters).find(|items| (items * per_item).is_multiple_of(raters)).unwrap_or(raters);
+        (share as usize + raters - (item * per_item + item / round) % raters) % raters < per_item
     }
 }
 

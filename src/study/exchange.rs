@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
 use super::store::{Store, picture_in};
-use super::{Booklet, Shelf, Study, clean_name, page};
+use super::{Booklet, Protocol, Shelf, Study, clean_name, page};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::Reporter;
@@ -46,6 +46,8 @@ pub(super) struct Pack {
     pub booklet: Booklet,
     /// JPEG files in Base64, by number.
     pub pictures: BTreeMap<u32, String>,
+    /// The rater's own so far, so that they can go on from another machine.
+    pub answers: Vec<Answer>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,6 +99,13 @@ fn unseal<T: DeserializeOwned>(path: &Path, wanted: Kind) -> Result<T> {
     }
 }
 
+fn check_answers(path: &Path, answers: &[Answer], pages: usize, protocol: &Protocol) -> Result<()> {
+    let odd = answers.iter().position(|one| one.page as usize >= pages || !one.reply.fits(protocol));
+    odd.map_or(Ok(()), |at| {
+        Err(damaged(path, format!("answer {} is off the scale or for no page of the pack", at + 1)))
+    })
+}
+
 /// A name that any system takes, for one of a rater's files.
 pub fn file_name(rater: &str, ending: &str) -> String {
     format!("{}.{ending}", rater.trim().replace(|c: char| !c.is_alphanumeric(), "-"))
@@ -112,7 +121,7 @@ pub fn write_pack(study: &mut Study, rater: &str, out: &Path, reporter: &Reporte
             place.insert(BASE64.encode(fs::read(&path).at(&path)?));
         }
     }
-    let pack = Pack { booklet, pictures };
+    let pack = Pack { answers: study.store.answers(booklet.rater, &mut 0)?, booklet, pictures };
     let is_page = files::has_ending(out, "html") || files::has_ending(out, "htm");
     save(out, if is_page { page::render(&pack) } else { seal(Kind::Pack, &pack) })?;
     Ok(pack.booklet.pages.len())
@@ -120,7 +129,7 @@ pub fn write_pack(study: &mut Study, rater: &str, out: &Path, reporter: &Reporte
 
 /// Puts the pack on the shelf, unless it is there with its answers already. Returns its folder.
 pub fn open_pack(path: &Path, shelf: &Shelf, reporter: &Reporter) -> Result<PathBuf> {
-    let Pack { booklet, pictures } = unseal(path, Kind::Pack)?;
+    let Pack { booklet, pictures, answers } = unseal(path, Kind::Pack)?;
     clean_name("a rater", &booklet.rater_name)
         .and(booklet.protocol.clone().checked())
         .map_err(|it| damaged(path, it))?;
@@ -130,10 +139,12 @@ pub fn open_pack(path: &Path, shelf: &Shelf, reporter: &Reporter) -> Result<Path
     if !is_whole || pictures.len() > super::setup::MAX_PICTURES {
         return Err(damaged(path, "its pages and its pictures do not match"));
     }
+    check_answers(path, &answers, booklet.pages.len(), &booklet.protocol)?;
     let folder = shelf.folder_of_pack(&booklet);
     if Store::is_in(&folder) {
         let differs = || Error::file(path, "another pack for this rater and study is open already, with other pages");
-        return (Booklet::of_pack(&folder)? == booklet).then_some(folder).ok_or_else(differs);
+        (Booklet::of_pack(&folder)? == booklet).then_some(()).ok_or_else(differs)?;
+        return Store::open(&folder)?.add_answers(booklet.rater, &answers).map(|_| folder);
     }
     Store::create(&folder, |store| {
         for (done, (number, encoded)) in pictures.iter().enumerate() {
@@ -141,6 +152,7 @@ pub fn open_pack(path: &Path, shelf: &Shelf, reporter: &Reporter) -> Result<Path
             let bytes = BASE64.decode(encoded).map_err(|error| damaged(path, error))?;
             files::write_atomically(&picture_in(&store.folder, *number), &bytes)?;
         }
+        store.add_answers(booklet.rater, &answers)?;
         store.add_document(BOOKLET, &booklet)
     })?;
     Ok(folder)
@@ -194,10 +206,7 @@ pub fn merge(study: &mut Study, path: &Path) -> Result<Merged> {
     }
     let stranger = || Error::file(path, "this rater's pack was made from another copy of the study. Merge it there");
     let rater = study.raters()?.into_iter().find(|known| known.id == rater).ok_or_else(stranger)?;
-    let fits = |one: &Answer| (one.page as usize) < rater.tasks.len() && one.reply.fits(&study.design.protocol);
-    if let Some(place) = answers.iter().position(|answer| !fits(answer)) {
-        return Err(damaged(path, format!("answer {} is off the scale or for no page of the pack", place + 1)));
-    }
+    check_answers(path, &answers, rater.tasks.len(), &study.design.protocol)?;
     let new = study.store.add_answers(rater.id, &answers)?;
     Ok(Merged { rater: rater.name, new, known: answers.len() - new })
 }

@@ -1,4 +1,4 @@
-//! A study's ratings, report or training data as a file. Raters who are left out are in none of them.
+//! A study's ratings, report or training data as a file. The answers of raters who are left out are in none of them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::ratings::{Question, Ratings, Unit};
-use super::{Report, Study, markup, same_name};
+use super::{Report, Study, same_name};
 use crate::dataset::inert;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::{files, markup};
 
 /// Where the window keeps a study's training table, in its folder.
 pub const TRAINING_FILE: &str = "training.jsonl";
@@ -24,9 +24,11 @@ pub enum Format {
     /// The report's tables
     #[value(alias = "md")]
     Markdown,
-    /// The same tables, for the package booktabs
+    /// The same tables
     #[value(alias = "tex")]
     Latex,
+    /// A plot of the means and their intervals
+    Svg,
     /// A caption table with each caption's mean rating from 0 to 1, for `train`
     Training,
 }
@@ -38,11 +40,12 @@ impl Format {
             Self::Jsonl | Self::Training => "jsonl",
             Self::Markdown => "md",
             Self::Latex => "tex",
+            Self::Svg => "svg",
         }
     }
 
     pub fn of_name(path: &Path) -> Option<Self> {
-        [Self::Csv, Self::Jsonl, Self::Markdown, Self::Latex]
+        [Self::Csv, Self::Jsonl, Self::Markdown, Self::Latex, Self::Svg]
             .into_iter()
             .find(|it| files::has_ending(path, it.ending()))
     }
@@ -58,6 +61,8 @@ struct Row {
     scale: String,
     against: Option<String>,
     caption: String,
+    left: Option<String>,
+    page: Option<u32>,
     answered_ms: Option<i64>,
     seconds: Option<f64>,
     offensive: bool,
@@ -68,7 +73,8 @@ struct Row {
 fn rows(all: &Ratings, text: fn(&str) -> String) -> Vec<Row> {
     let mut remarks = BTreeMap::<(Unit, u32), (bool, Vec<&str>)>::new();
     for remark in all.remarks.iter().filter(|remark| all.counts(remark.rater)) {
-        let (offensive, comments) = remarks.entry((remark.unit, remark.rater)).or_default();
+        let Unit { item, system, against } = remark.shown;
+        let (offensive, comments) = remarks.entry((Unit::new(item, system, against).0, remark.rater)).or_default();
         *offensive |= remark.offensive;
         comments.extend(Some(&*remark.comment).filter(|comment| !comment.is_empty()));
     }
@@ -79,7 +85,7 @@ fn rows(all: &Ratings, text: fn(&str) -> String) -> Vec<Row> {
     remarks.keys().for_each(|(unit, rater)| _ = found.entry((*unit, *rater, 0)).or_default());
     let rows = found.into_iter().map(|((unit, rater, criterion), rating)| {
         let (question, time, remark) =
-            (&all.questions[criterion], rating.and_then(|it| it.time_ms), remarks.get(&(unit, rater)));
+            (&all.questions[criterion], rating.and_then(|it| it.occasion), remarks.get(&(unit, rater)));
         Row {
             item: text(&all.items[unit.item as usize]),
             system: text(&all.systems[unit.system as usize]),
@@ -89,8 +95,10 @@ fn rows(all: &Ratings, text: fn(&str) -> String) -> Vec<Row> {
             scale: text(&question.scale.to_string()),
             against: unit.against.map(|system| text(&all.systems[system as usize])),
             caption: text(&all.describe(unit).1),
-            answered_ms: time.map(|(at, _)| at),
-            seconds: time.map(|(_, spent)| f64::from(spent) / 1000.0),
+            left: unit.against.and(time).map(|it| text(&all.systems[it.left as usize])),
+            page: time.map(|it| it.page),
+            answered_ms: time.map(|it| it.at_ms),
+            seconds: time.map(|it| f64::from(it.spent_ms) / 1000.0),
             offensive: remark.is_some_and(|(offensive, _)| *offensive),
             comment: text(&remark.map(|(_, comments)| comments.join(" | ")).unwrap_or_default()),
         }
@@ -110,19 +118,6 @@ fn sheet(all: &Ratings) -> anyhow::Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-fn document(report: &Report, format: Format) -> String {
-    let (tables, notes) = (report.tables(), report.notes());
-    let parts: Vec<String> = if format == Format::Latex {
-        let notes = notes.iter().map(|note| format!("% Note: {}\n", markup::latex(note)));
-        let needs = "% Needs \\usepackage{booktabs}.\n".to_owned();
-        [needs].into_iter().chain(notes).chain(tables.iter().map(|table| table.to_latex())).collect()
-    } else {
-        let notes = notes.iter().map(|note| format!("Note: {}.\n", markup::markdown(note)));
-        tables.iter().map(|table| table.to_markdown()).chain(notes).collect()
-    };
-    parts.join("\n")
-}
-
 fn save(report: &Report, out: &Path, bytes: anyhow::Result<Vec<u8>>) -> Result<()> {
     if report.size() == 0 {
         return Err(Error::Input("there are no ratings to export yet".to_owned()));
@@ -135,7 +130,10 @@ pub fn write(report: &Report, format: Format, out: &Path) -> Result<()> {
     let bytes = match format {
         Format::Csv => sheet(&report.ratings),
         Format::Jsonl => json_lines(rows(&report.ratings, str::to_owned)),
-        Format::Markdown | Format::Latex => Ok(document(report, format).into_bytes()),
+        Format::Markdown | Format::Latex => {
+            Ok(markup::document(&report.tables(), &report.notes(), format == Format::Latex).into_bytes())
+        }
+        Format::Svg => report.to_svg().map(String::into_bytes).map_err(Into::into),
         Format::Training => return Err(Error::Input("training data needs a study, with its pictures".to_owned())),
     };
     save(report, out, bytes)
@@ -155,7 +153,7 @@ pub fn write_training(study: &Study, report: &Report, criterion: Option<&str>, o
     if let Some(name) = criterion.filter(|_| means.is_empty()) {
         return Err(Error::Input(format!("the study has no criterion named \"{name}\"")));
     }
-    let flagged = all.remarks.iter().filter(|remark| remark.offensive && all.counts(remark.rater)).map(|it| it.unit);
+    let flagged = all.remarks.iter().filter(|remark| remark.offensive).map(|it| it.shown);
     let flagged: HashSet<_> =
         flagged.flat_map(|it| [(it.item, it.system), (it.item, it.against.unwrap_or(it.system))]).collect();
     let home = std::path::absolute(out).ok().and_then(|out| Some(out.parent()?.to_owned())).unwrap_or_default();

@@ -8,7 +8,6 @@ mod booklet;
 mod design;
 pub mod exchange;
 pub mod export;
-pub mod markup;
 mod owned;
 mod page;
 pub mod protocol;
@@ -48,6 +47,10 @@ fn clean_name(what: &str, typed: &str) -> Result<String> {
         1..=MAX_NAME => Ok(name),
         _ => Err(Error::Input(format!("the name of {what} is over the limit of {MAX_NAME} characters"))),
     }
+}
+
+fn no_rater(name: &str) -> Error {
+    Error::Input(format!("there is no rater named \"{name}\""))
 }
 
 fn same_name(first: &str, second: &str) -> bool {

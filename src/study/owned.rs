@@ -9,7 +9,7 @@ use super::assignment::{self, Task};
 use super::booklet::{Booklet, Page};
 use super::design::{Caption, Captions, Design};
 use super::store::{Store, from_json, picture_in, to_json};
-use super::{clean_name, random_id, same_name};
+use super::{clean_name, no_rater, random_id, same_name};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -46,6 +46,7 @@ pub struct Score {
     pub item: u32,
     pub system: u32,
     pub name: String,
+    pub source: String,
     pub value: Option<f64>,
 }
 
@@ -95,15 +96,27 @@ impl Study {
     }
 
     pub fn scores(&self) -> Result<Vec<Score>> {
-        self.store.rows("SELECT item, system, name, value FROM scores ORDER BY name, item, system", [], |row| {
-            Ok(Score { item: row.get(0)?, system: row.get(1)?, name: row.get(2)?, value: row.get(3)? })
+        self.store.rows("SELECT item, system, name, value, source FROM scores ORDER BY name, item, system", [], |row| {
+            Ok(Score {
+                item: row.get(0)?,
+                system: row.get(1)?,
+                name: row.get(2)?,
+                value: row.get(3)?,
+                source: row.get(4)?,
+            })
         })
     }
 
+    /// They have one name and source, and take the place of that name's scores from another.
     pub(super) fn add_scores(&mut self, scores: &[Score]) -> Result<()> {
         self.store.change(|file| {
-            let mut insert = file.prepare("INSERT OR IGNORE INTO scores VALUES (?1, ?2, ?3, ?4)")?;
-            scores.iter().try_for_each(|it| insert.execute(params![it.item, it.system, it.name, it.value]).map(drop))
+            if let Some(Score { name, source, .. }) = scores.first() {
+                file.execute("DELETE FROM scores WHERE name = ?1 AND source != ?2", [name, source])?;
+            }
+            let mut insert = file.prepare("INSERT OR IGNORE INTO scores VALUES (?1, ?2, ?3, ?4, ?5)")?;
+            scores
+                .iter()
+                .try_for_each(|it| insert.execute(params![it.item, it.system, it.name, it.source, it.value]).map(drop))
         })
     }
 
@@ -118,8 +131,17 @@ impl Study {
     }
 
     pub fn leave_out(&mut self, name: &str, left_out: bool) -> Result<()> {
-        let update = "UPDATE raters SET left_out = ?2 WHERE name = ?1";
-        self.store.change(|file| file.execute(update, params![name, left_out]).map(drop))
+        let rater =
+            self.raters()?.into_iter().find(|rater| same_name(&rater.name, name)).ok_or_else(|| no_rater(name))?;
+        let update = "UPDATE raters SET left_out = ?2 WHERE id = ?1";
+        self.store.change(|file| file.execute(update, params![rater.id, left_out]).map(drop))
+    }
+
+    /// How many shares have no rater who counts.
+    pub(super) fn unstaffed(&self) -> Result<u32> {
+        let staffed =
+            self.store.rows("SELECT count(DISTINCT share) FROM raters WHERE NOT left_out", [], |row| row.get(0))?;
+        Ok(self.design.staffing.raters.saturating_sub(staffed[0]))
     }
 
     /// The same name always gets the same pages. A new one gets the share that has the fewest raters who count.

@@ -17,6 +17,8 @@ CREATE TABLE scores (
     item INTEGER NOT NULL,
     system INTEGER NOT NULL,
     name TEXT NOT NULL,
+    -- Which head or ranker gave it.
+    source TEXT NOT NULL,
     -- Null where the caption cannot have this score.
     value REAL,
     PRIMARY KEY (item, system, name)

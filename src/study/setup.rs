@@ -226,8 +226,8 @@ fn draw(
         };
         let hashtag = own().and_then(|own| own.hashtag).or_else(|| supplied.iter().find_map(|it| it.hashtag.clone()));
         for (supply, caption) in supplies.iter().zip(supplied) {
-            // A caption with no hashtag among others with one would give its system away.
-            let caption = Caption { hashtag: caption.hashtag.or(hashtag.clone()), ..caption };
+            // A hashtag that differs from the others would give its system away.
+            let caption = Caption { hashtag: hashtag.clone(), ..caption };
             captions.insert((item, supply.system), Some(caption));
         }
         let name = pool.set().and_then(|set| path.strip_prefix(set.folder()).ok());

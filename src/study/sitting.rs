@@ -61,6 +61,8 @@ pub struct Sitting {
     since: Instant,
     /// Whether skipped pages count as open.
     revisiting: bool,
+    /// The pages that were left for an open one, which need not be the next.
+    trail: Vec<usize>,
 }
 
 impl Sitting {
@@ -76,6 +78,7 @@ impl Sitting {
             criterion: 0,
             since: Instant::now(),
             revisiting: false,
+            trail: Vec::new(),
         };
         sitting.catch_up()?;
         sitting.turn_to(sitting.next_open(0));
@@ -120,6 +123,19 @@ impl Sitting {
         self.criterion = if page < self.end() { self.unanswered(0).unwrap_or(0) } else { 0 };
     }
 
+    /// Another window's answers come in only here. Within a page they would move the keys to another caption.
+    fn move_on(&mut self) {
+        // The answer is stored, so a failure to read must not say otherwise. At worst a page is rated twice.
+        let _ = self.catch_up();
+        self.trail.push(self.page);
+        self.turn_to(self.next_open(self.page + 1));
+    }
+
+    fn go_back(&mut self) {
+        let page = self.trail.pop().unwrap_or(self.page.saturating_sub(1));
+        self.turn_to(page);
+    }
+
     fn store(&mut self, page: usize, reply: Reply) -> Result<()> {
         let answer = Answer {
             id: random_id(),
@@ -129,9 +145,10 @@ impl Sitting {
             replaces: self.marks.standing(page, reply.field()).map(|old| old.id).collect(),
             reply,
         };
-        self.store.add_answers(self.booklet.rater, &[answer])?;
+        self.store.add_answers(self.booklet.rater, std::slice::from_ref(&answer))?;
+        self.marks.add(vec![answer]);
         self.since = Instant::now();
-        self.catch_up()
+        Ok(())
     }
 
     fn rate(&mut self, criterion: u8, point: u8) -> Result<()> {
@@ -141,7 +158,7 @@ impl Sitting {
             let following = Some(criterion + 1).filter(|next| is_revision && *next < self.criteria());
             match following.or(self.unanswered(criterion)) {
                 Some(next) => self.criterion = next,
-                None => self.turn_to(self.next_open(self.page + 1)),
+                None => self.move_on(),
             }
         }
         Ok(())
@@ -150,22 +167,26 @@ impl Sitting {
     /// After an error, the screen is as it was.
     pub fn act(&mut self, action: Action) -> Result<Screen> {
         let (page, is_on_page) = (self.page, self.page < self.end());
+        let can_go_back = page > 0 || !self.trail.is_empty();
         match action {
             Action::Begin => self.since = Instant::now(),
             Action::Rate(criterion, point) if is_on_page => self.rate(criterion.unwrap_or(self.criterion), point)?,
             Action::Up if self.criterion > 0 => self.criterion -= 1,
-            Action::Up if page > 0 => {
-                self.turn_to(page - 1);
+            Action::Up if can_go_back => {
+                self.go_back();
                 self.criterion = self.criteria() - 1;
             }
             Action::Down if is_on_page => self.criterion = (self.criterion + 1).min(self.criteria() - 1),
-            Action::Back if page > 0 => self.turn_to(page - 1),
-            Action::Skip if is_on_page && self.marks.is_rated(page) && page + 1 < self.end() => self.turn_to(page + 1),
+            Action::Back if can_go_back => self.go_back(),
+            Action::Skip if is_on_page && self.marks.is_rated(page) && page + 1 < self.end() => {
+                self.trail.push(page);
+                self.turn_to(page + 1);
+            }
             Action::Skip if is_on_page => {
                 if self.marks.is_open(page) {
                     self.store(page, Reply::Skipped(true))?;
                 }
-                self.turn_to(self.next_open(page + 1));
+                self.move_on();
             }
             Action::ToggleOffensive if is_on_page => {
                 self.store(page, Reply::Offensive(!self.marks.is_set(page, Field::Offensive)))?;
@@ -175,6 +196,7 @@ impl Sitting {
             }
             Action::Revisit => {
                 self.revisiting = true;
+                self.trail.clear();
                 self.turn_to(self.next_open(0));
             }
             _ => {}
@@ -190,7 +212,10 @@ impl Sitting {
         if page == self.end() {
             return overall;
         }
-        let near = [page].into_iter().chain(self.open_pages(page + 1).take(LOOK_AHEAD)).chain(page.checked_sub(1));
+        let near = [page]
+            .into_iter()
+            .chain(self.open_pages(page + 1).take(LOOK_AHEAD))
+            .chain(self.trail.last().copied().or(page.checked_sub(1)));
         Screen {
             page: Some(page),
             criterion: self.criterion,

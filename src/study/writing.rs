@@ -12,7 +12,7 @@ use crate::jobs::{Event, Reporter};
 use crate::picture::Picture;
 use crate::score::{Measure, Scorer};
 
-pub const RANK: &str = "rank";
+const RANK: &str = "rank";
 
 /// Hides the model's own steps, but not a download.
 fn quiet(reporter: &Reporter) -> Reporter {
@@ -64,7 +64,8 @@ pub fn write(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Res
 /// Gives every caption the ranker's score.
 pub fn rank(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Result<()> {
     let (mode, quiet) = (study.design.mode, quiet(reporter));
-    fill(study, RANK, reporter, |picture, captions| {
+    let source = format!("{}, {}", engine.choice().ranker.label("ranker"), engine.choice().adapter.label("adapter"));
+    fill(study, RANK, &source, reporter, |picture, captions| {
         let mut rank = |caption: &String| {
             let question = Question { mode, caption, writer: Writer::Quick, description: None };
             match engine.run(&quiet, |captioner| captioner.score(picture, &question, &quiet)) {
@@ -82,7 +83,8 @@ pub fn score(study: &mut Study, scorer: &mut Scorer, reporter: &Reporter) -> Res
     for measure in Measure::ALL {
         if scorer.choice().open_head(measure)?.is_some() {
             scorer.fetch(measure.networks(), reporter)?;
-            fill(study, measure.name(), reporter, |picture, captions| {
+            let source = scorer.choice().head(measure).label(measure.head_name());
+            fill(study, measure.name(), &source, reporter, |picture, captions| {
                 Ok(scorer.measure(measure, picture, captions, &quiet)?.into_iter().map(Result::ok).collect())
             })?;
         }
@@ -93,10 +95,11 @@ pub fn score(study: &mut Study, scorer: &mut Scorer, reporter: &Reporter) -> Res
 fn fill(
     study: &mut Study,
     name: &str,
+    source: &str,
     reporter: &Reporter,
     mut measure: impl FnMut(&Picture, &[String]) -> Result<Vec<Option<f32>>>,
 ) -> Result<()> {
-    let scores = study.scores()?.into_iter().filter(|score| score.name == name);
+    let scores = study.scores()?.into_iter().filter(|score| score.name == name && score.source == source);
     let known: HashSet<_> = scores.map(|score| (score.item, score.system)).collect();
     let captions = study.captions()?.into_iter().filter(|(key, _)| !known.contains(key));
     let missing: Vec<_> = captions.filter_map(|((item, system), it)| Some((item, system, it?.whole()))).collect();
@@ -109,6 +112,7 @@ fn fill(
             item,
             system,
             name: name.to_owned(),
+            source: source.to_owned(),
             value: value.map(f64::from),
         };
         study.add_scores(&own.iter().zip(values).map(score).collect::<Vec<_>>())?;

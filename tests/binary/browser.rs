@@ -111,8 +111,8 @@ fn the_page_is_rated_closed_resumed_saved_and_merged() {
     });
     fs::write(&table, rows.join("\n")).unwrap();
     let (page, results) = (home.join("page.html"), home.join("Zoë--b-.punchresults"));
-    crate::json(study(home, &["new", "trial", "--system", "own", "--protocol", "paper", "--pictures"]).arg(&table));
-    crate::json(study(home, &["pack", "trial", "--rater", "Zoë <b>", "--out"]).arg(&page));
+    crate::json(study(home, &["new", "trial", "--system", "own", "--protocol", "paper"]).arg("--pictures").arg(&table));
+    crate::json(study(home, &["pack", "trial", "--rater", "Zoë <b>"]).arg("--out").arg(&page));
     let keys = |browser: &Browser| if browser.text().contains(TRICK) { "5432" } else { "1234" };
 
     let browser = Browser::open(home, &page);

@@ -17,7 +17,7 @@ use crate::study::{Study, writing};
 /// The latest, when a whole folder of results has been merged.
 const MESSAGES_SHOWN: usize = 12;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Place {
     Study(PathBuf),
     Pack(PathBuf),

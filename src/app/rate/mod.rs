@@ -94,7 +94,7 @@ impl Rate {
     fn shown(&self) -> Option<&Path> {
         match &self.view {
             View::Setup => None,
-            View::Desk(desk) => Some(desk.place.path()),
+            View::Desk(desk) => Some(desk.folder()),
             View::Pack(page) => Some(&page.folder),
         }
     }

@@ -76,12 +76,7 @@ fn stored(study: &mut Study, rater: &str) -> usize {
 fn from_the_samples_to_a_report_exports_and_train() {
     let (home, script) = (tempfile::tempdir().unwrap(), Script::default());
     let mut window = Window::on_rate(home.path(), &script, &[]);
-    window
-        .see("Choose the pictures first")
-        .click("Samples")
-        .click("Sarcastic")
-        .see("Sarcasticness")
-        .see("Add a system");
+    window.see("Choose the pictures first").click("Samples").click("Sarcastic").see("Criterion 4").see("Add a system");
     window.click("Own captions").click("Add a model").click("Quick writer").click("Funniness");
     window.replace("Set Attention checks", "0").replace("Set Repeats", "0").see("Each rater gets 8 items");
     script.0.hold_writing.store(true, SeqCst);
@@ -171,7 +166,7 @@ fn a_table_of_ratings_gets_a_report() {
     let mut window = Window::on_rate(home.path(), &Script::default(), &[]);
     window.drop_file(&table).see("3.00").click("Count y").see("4.00");
     fs::write(&table, format!("{rows}2,A,x,fun,9\n")).unwrap();
-    window.see("line 4: the rating 9 is off the scale");
+    window.see("line 4: the rating 9 is off the scale").replace("The table's scale", "0-10").see("6.50");
 }
 
 #[test]

@@ -49,6 +49,14 @@ pub enum StudyAction {
         #[arg(value_name = "RESULTS", required = true)]
         results: Vec<PathBuf>,
     },
+    /// Stop counting a rater, so that the next new one takes their pictures
+    LeaveOut {
+        study: PathBuf,
+        rater: String,
+        /// Count them again
+        #[arg(long)]
+        undo: bool,
+    },
     /// Give the captions their automatic scores, for the report to compare with the people
     Score { study: PathBuf },
     /// Print the means, tests, agreement and raters
@@ -59,7 +67,7 @@ pub enum StudyAction {
         ratings: RatingsArgs,
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        /// [default: by the file's ending: .csv, .jsonl, .md or .tex]
+        /// [default: by the file's ending: .csv, .jsonl, .md, .tex or .svg]
         #[arg(long, ignore_case = true)]
         format: Option<Format>,
         /// The one that scores the training data [default: the mean of all]
@@ -76,6 +84,9 @@ pub struct RatingsArgs {
     /// A rater whose ratings are not to count, this time
     #[arg(long, value_name = "NAME")]
     pub leave_out: Vec<String>,
+    /// Call the raters Rater 1, Rater 2 and so on
+    #[arg(long)]
+    pub hide_names: bool,
     /// A table's lowest and highest ratings [default: its scale column, or 1-5]
     #[arg(long, value_name = "LOW-HIGH", value_parser = Scale::read, allow_hyphen_values = true)]
     pub scale: Option<Scale>,

@@ -42,6 +42,13 @@ pub fn run(args: StudyArgs, choice: &ModelChoice, console: &mut Console) -> anyh
             tell(json!({ "file": file, "items": items }), format!("{file}: {} to rate", count(items, "item")))
         }
         StudyAction::Merge { study, results } => merge(shelf.find(&study)?, &results, args.json, console),
+        StudyAction::LeaveOut { study, rater, undo } => {
+            shelf.find(&study)?.leave_out(&rater, !undo)?;
+            tell(
+                json!({ "rater": rater, "left_out": !undo }),
+                format!("{rater} {}", if undo { "counts" } else { "is left out" }),
+            )
+        }
         StudyAction::Score { study } => {
             let mut study = shelf.find(&study)?;
             let mut study =
@@ -62,7 +69,7 @@ pub fn run(args: StudyArgs, choice: &ModelChoice, console: &mut Console) -> anyh
         StudyAction::Export { ratings, out, format, criterion } => {
             let format = format
                 .or(Format::of_name(&out))
-                .context("end the name in .csv, .jsonl, .md or .tex, or give `--format`")?;
+                .context("end the name in .csv, .jsonl, .md, .tex or .svg, or give `--format`")?;
             anyhow::ensure!(
                 criterion.is_none() || format == Format::Training,
                 "`--criterion` is for `--format training`"
@@ -136,5 +143,8 @@ fn report(args: &RatingsArgs, shelf: &Shelf, console: &mut Console) -> Result<(R
         (Ratings::of_study(&study)?, Some(study))
     };
     args.leave_out.iter().try_for_each(|name| ratings.leave_out(name))?;
+    if args.hide_names {
+        ratings.hide_names();
+    }
     Ok((Report::new(ratings), study))
 }

@@ -1,7 +1,7 @@
 "use strict";
 // The rater's answers, in the browser's database and in a results file. `answer.rs` and `exchange.rs` define both.
 
-const [{ booklet, pictures }, extras] = JSON.parse(document.getElementById("pack").textContent);
+const [{ booklet, pictures, answers: packed }, extras] = JSON.parse(document.getElementById("pack").textContent);
 const { protocol, pages } = booklet;
 const criteria = [...protocol.criteria.keys()];
 
@@ -17,6 +17,8 @@ function remember(answer) {
   byPage[answer.page].push(answer);
   answer.replaces.forEach((id) => replaced.add(id));
 }
+
+packed.forEach(remember);
 
 const outcome = (request) =>
   new Promise((resolve, reject) => {
@@ -67,7 +69,6 @@ async function storeAnswer(page, reply, spentMs) {
     await outcome(transaction);
   }
   remember(answer);
-  await catchUp();
 }
 
 function crc32(bytes) {

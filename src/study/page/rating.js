@@ -1,7 +1,7 @@
 // Moving through the pages, by the rules of `sitting.rs`.
 
 const END = pages.length;
-const at = { page: 0, criterion: 0, since: 0, revisiting: false };
+const at = { page: 0, criterion: 0, since: 0, revisiting: false, trail: [] };
 
 function openPages(start) {
   const all = [...pages.keys()];
@@ -22,19 +22,28 @@ async function reply(page, what) {
   at.since = performance.now();
 }
 
+async function moveOn() {
+  await catchUp().catch(() => {});
+  at.trail.push(at.page);
+  turnTo(nextOpen(at.page + 1));
+}
+
+const canGoBack = () => at.page > 0 || at.trail.length > 0;
+const goBack = () => turnTo(at.trail.pop() ?? at.page - 1);
+
 const actions = {
   async rate(point, criterion = at.criterion) {
     if (at.page === END || point > protocol.points) return;
     const isRevision = isRated(at.page);
     await reply(at.page, { rating: [criterion, point] });
     const next = isRevision && criterion + 1 < criteria.length ? criterion + 1 : unanswered(criterion);
-    if (next === undefined) turnTo(nextOpen(at.page + 1));
+    if (next === undefined) await moveOn();
     else at.criterion = next;
   },
   up() {
     if (at.criterion > 0) at.criterion -= 1;
-    else if (at.page > 0) {
-      turnTo(at.page - 1);
+    else if (canGoBack()) {
+      goBack();
       at.criterion = criteria.length - 1;
     }
   },
@@ -42,13 +51,16 @@ const actions = {
     if (at.page < END) at.criterion = Math.min(at.criterion + 1, criteria.length - 1);
   },
   back() {
-    if (at.page > 0) turnTo(at.page - 1);
+    if (canGoBack()) goBack();
   },
   async skip() {
     if (at.page === END) return;
-    if (isRated(at.page) && at.page + 1 < END) return turnTo(at.page + 1);
+    if (isRated(at.page) && at.page + 1 < END) {
+      at.trail.push(at.page);
+      return turnTo(at.page + 1);
+    }
     if (isOpen(at.page)) await reply(at.page, { skipped: true });
-    turnTo(nextOpen(at.page + 1));
+    await moveOn();
   },
   async flag() {
     if (at.page < END) await reply(at.page, { offensive: !isSet(at.page, "offensive") });
@@ -59,7 +71,7 @@ const actions = {
     if (text !== comment(page)) await reply(page, { comment: text });
   },
   revisit() {
-    at.revisiting = true;
+    Object.assign(at, { revisiting: true, trail: [] });
     turnTo(nextOpen(0));
   },
 };

@@ -21,7 +21,7 @@ function showProgress() {
   const skipped = END - rated.length - left;
   const seconds = rated.map((page) => byPage[page].reduce((sum, one) => sum + one.spent_ms / 1000, 0)).sort((a, b) => a - b);
   const pace = seconds.length >= 3 ? seconds[seconds.length >> 1] : extras.usual_seconds;
-  const facts = [`${rated.length} of ${END} rated`, skipped && `${skipped} skipped`, left && `about ${Math.ceil((left * pace) / 60)} min left`];
+  const facts = [at.page < END && `Item ${at.page + 1}`, `${rated.length} of ${END} rated`, skipped && `${skipped} skipped`, left && `about ${Math.ceil((left * pace) / 60)} min left`];
   $("progress").textContent = facts.filter(Boolean).join(" · ");
   Object.assign($("bar"), { max: END, value: END - left });
   Object.assign($("revisit"), { textContent: `Rate the ${skipped} skipped`, hidden: !skipped });
@@ -47,6 +47,7 @@ function show() {
   if (at.page === END) return;
   [...$("scales").children].forEach((scale, criterion) => {
     scale.classList.toggle("current", criterion === at.criterion);
+    if (criterion === at.criterion && innerWidth > 760) scale.scrollIntoView({ block: "nearest" });
     const given = rating(at.page, criterion);
     scale.querySelectorAll("button").forEach((button, place) => button.setAttribute("aria-pressed", given === place + 1));
   });
@@ -77,6 +78,14 @@ async function saveResults() {
   const name = `${booklet.rater_name.replace(/[^\p{L}\p{N}]/gu, "-")}.punchresults`;
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(resultsFile()), download: name }).click();
   savedAnswers = answers.size;
+}
+
+// A double click, or Space on a button that was left with the focus, would answer for the next page too.
+function onSingleClick(button, action) {
+  button.onclick = ({ detail: clicks }) => {
+    if (clicks > 0) button.blur();
+    if (clicks < 2) action();
+  };
 }
 
 function read(wantsInstructions) {
@@ -117,7 +126,7 @@ async function start() {
     for (let point = 1; point <= protocol.points; point++) {
       const button = add(row, "button", protocol.compares ? `${point}  ${["Left", "Tie", "Right"][point - 1]}` : point);
       button.setAttribute("aria-label", `${name}: ${button.textContent}`);
-      button.onclick = () => act("rate", point, criterion);
+      onSingleClick(button, () => act("rate", point, criterion));
     }
   });
   await openDatabase().catch(() => {

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::design::Captions;
 use super::owned::Score;
-use super::same_name;
+use super::{no_rater, same_name};
 use crate::dataset::Scale;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Places in the lists of [`Ratings`]. In a comparison, `system` comes before `against`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub struct Unit {
 
 impl Unit {
     /// With 1 if the sides are in the order given, and -1 if they were swapped.
-    fn new(item: u32, system: u32, against: Option<u32>) -> (Self, i32) {
+    pub fn new(item: u32, system: u32, against: Option<u32>) -> (Self, i32) {
         match against.filter(|against| *against < system) {
             Some(against) => (Self { item, system: against, against: Some(system) }, -1),
             None => (Self { item, system, against }, 1),
@@ -35,8 +35,17 @@ pub struct Rating {
     pub rater: u32,
     /// In a comparison, 1 if `system` won, 0 for a tie, and -1 if it lost.
     pub value: i32,
-    /// When it was given, and how long it took.
-    pub time_ms: Option<(i64, u32)>,
+    /// A table tells nothing of it.
+    pub occasion: Option<Occasion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Occasion {
+    pub page: u32,
+    /// The system that was shown first.
+    pub left: u32,
+    pub at_ms: i64,
+    pub spent_ms: u32,
 }
 
 pub struct Question {
@@ -68,7 +77,8 @@ pub struct Conduct {
 }
 
 pub struct Remark {
-    pub unit: Unit,
+    /// With the sides as the rater saw them, since a comment may speak of left and right.
+    pub shown: Unit,
     pub rater: u32,
     pub offensive: bool,
     pub comment: String,
@@ -105,8 +115,17 @@ pub struct Ratings {
 impl Ratings {
     pub fn leave_out(&mut self, name: &str) -> Result<()> {
         let rater = self.raters.iter_mut().find(|rater| same_name(&rater.name, name));
-        rater.ok_or_else(|| Error::Input(format!("there is no rater named \"{name}\"")))?.left_out = true;
+        rater.ok_or_else(|| no_rater(name))?.left_out = true;
         Ok(())
+    }
+
+    /// For files that are to be published.
+    pub fn hide_names(&mut self) {
+        let mut names = std::collections::HashMap::new();
+        for (number, rater) in (1..).zip(&mut self.raters) {
+            names.insert(std::mem::replace(&mut rater.name, format!("Rater {number}")), format!("Rater {number}"));
+        }
+        self.conflicts.iter_mut().for_each(|own| own.rater = names.get(&own.rater).cloned().unwrap_or_default());
     }
 
     pub fn counts(&self, rater: u32) -> bool {

@@ -85,7 +85,7 @@ impl Reader {
         };
         let value = point * side;
         match *self.seen.entry((unit, rater, criterion)).or_insert((value, line)) {
-            (_, first) if first == line => question.ratings.push(Rating { unit, rater, value, time_ms: None }),
+            (_, first) if first == line => question.ratings.push(Rating { unit, rater, value, occasion: None }),
             (earlier, _) if earlier == value => self.repeated += 1,
             (_, first) => return Err(format!("this rater gave the same caption another rating on line {first}")),
         }
@@ -106,7 +106,7 @@ impl Ratings {
         })?;
         let Reader { items, systems, raters, criteria, questions, compares, blank, repeated, .. } = reader;
         if faults > 0 {
-            let advice = if shown.contains("off the scale") { ", or name another scale with `--scale`" } else { "" };
+            let advice = if shown.contains("off the scale") { ", or name another scale (`--scale`)" } else { "" };
             return Err(Error::file(path, format!("correct {}{advice}:{shown}", files::count(faults, "bad row"))));
         } else if questions.is_empty() {
             return Err(Error::file(path, "there are no ratings here: it has no rows"));

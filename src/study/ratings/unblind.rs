@@ -1,13 +1,12 @@
 //! From each rater's answers to pages, to ratings of systems.
 
-use super::{Conduct, Conflict, Person, Question, Rating, Ratings, Remark, Unit};
+use super::{Conduct, Conflict, Occasion, Person, Question, Rating, Ratings, Remark, Unit};
 use crate::dataset::Scale;
 use crate::error::{Error, Result};
 use crate::study::Study;
 use crate::study::answer::{Answer, Field, Marks, Reply};
 use crate::study::assignment::{Purpose, Task};
 use crate::study::owned::Rater;
-use crate::study::protocol::CHOICES;
 
 impl Ratings {
     pub fn of_study(study: &Study) -> Result<Self> {
@@ -38,6 +37,9 @@ impl Ratings {
             }
             all.take(&rater, &study.marks(&rater)?);
         }
+        if let missing @ 1.. = study.unstaffed()? {
+            all.notes.push(format!("{missing} of the {} planned raters are missing", design.staffing.raters));
+        }
         Ok(all)
     }
 
@@ -57,7 +59,9 @@ impl Ratings {
             let (unit, side) = Unit::new(item, system, against);
             let (answer, point) = (marks.counted(page, Field::Rating(criterion))?, marks.rating(page, criterion)?);
             let value = if against.is_some() { (2 - i32::from(point)) * side } else { point.into() };
-            Some(Rating { unit, rater: place, value, time_ms: Some((answer.at_ms, answer.spent_ms)) })
+            let occasion =
+                Occasion { page: page as u32 + 1, left: system, at_ms: answer.at_ms, spent_ms: answer.spent_ms };
+            Some(Rating { unit, rater: place, value, occasion: Some(occasion) })
         };
         for (page, task) in rater.tasks.iter().enumerate() {
             match task.purpose {
@@ -83,8 +87,8 @@ impl Ratings {
             }
             let (offensive, comment) = (marks.is_set(page, Field::Offensive), marks.comment(page).to_owned());
             if offensive || !comment.is_empty() {
-                let (unit, _) = Unit::new(task.item, task.system, task.against);
-                self.remarks.push(Remark { unit, rater: place, offensive, comment });
+                let shown = Unit { item: task.item, system: task.system, against: task.against };
+                self.remarks.push(Remark { shown, rater: place, offensive, comment });
             }
             for field in criteria.clone().map(Field::Rating).chain([Field::Offensive, Field::Comment]) {
                 let conflict = self.conflict(rater, marks, page, field);
@@ -97,8 +101,13 @@ impl Ratings {
     fn conflict(&self, rater: &Rater, marks: &Marks, page: usize, field: Field) -> Option<Conflict> {
         let counted = marks.counted(page, field)?;
         let words = |answer: &Answer| match &answer.reply {
-            Reply::Rating(_, point) if self.compares => CHOICES.get(usize::from(*point) - 1).unwrap_or(&"").to_string(),
-            Reply::Rating(_, point) => point.to_string(),
+            Reply::Rating(_, point) => match (point, rater.tasks[page]) {
+                (_, Task { against: None, .. }) => point.to_string(),
+                (1, Task { system, .. }) | (3, Task { against: Some(system), .. }) => {
+                    self.systems[system as usize].clone()
+                }
+                _ => "a tie".to_owned(),
+            },
             Reply::Skipped(is_set) | Reply::Offensive(is_set) => (if *is_set { "yes" } else { "no" }).to_owned(),
             Reply::Comment(text) => text.clone(),
         };

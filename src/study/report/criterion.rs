@@ -13,6 +13,8 @@ pub struct Findings {
     pub counts: Vec<Vec<u32>>,
     /// Only comparisons have them.
     pub strengths: Option<Defined<Vec<Estimate>>>,
+    /// The least and the most that a mean can be.
+    pub ends: [f64; 2],
     pub tests: Vec<Test>,
     pub kappa: Defined,
     pub alpha: Defined,
@@ -33,6 +35,13 @@ fn observation(rating: &Rating, value: f64) -> Observation {
 }
 
 impl Findings {
+    /// For an axis from end to end.
+    pub fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
+        let [least, most] = self.ends;
+        let steps = Some((most - least) as u8).filter(|span| (2..=10).contains(span)).unwrap_or(4);
+        (0..=steps).map(move |step| least + (most - least) * f64::from(step) / f64::from(steps))
+    }
+
     pub fn new(all: &Ratings, question: &Question) -> Self {
         let mut ratings: Vec<&Rating> = all.counted(question).collect();
         ratings.sort_unstable_by_key(|rating| (rating.unit, rating.rater));
@@ -51,7 +60,12 @@ impl Findings {
             unit.iter().for_each(|rating| tally[point(rating.value)] += 1);
             tally
         };
-        let units: Vec<Vec<u32>> = ratings.chunk_by(|a, b| a.unit == b.unit).map(tally).collect();
+        let mut units: Vec<Vec<u32>> = ratings.chunk_by(|a, b| a.unit == b.unit).map(tally).collect();
+        // Which system of a pair comes first is arbitrary, and would decide how much agreement is put down to chance.
+        let copies = 1 + usize::from(all.compares);
+        if all.compares {
+            units.extend(units.clone().into_iter().map(|unit| unit.into_iter().rev().collect()));
+        }
         let difference = |[a, b]: [usize; 2]| match all.compares {
             true => head_to_head(&ratings, [a as u32, b as u32]),
             false => on_common_items(&credits[a], &credits[b]),
@@ -62,8 +76,9 @@ impl Findings {
             tests: tests(systems, difference),
             kappa: fleiss_kappa(&units),
             alpha: krippendorff_alpha(&units),
-            units: units.len(),
-            complete_units: complete(&units).len(),
+            units: units.len() / copies,
+            complete_units: complete(&units).len() / copies,
+            ends: if all.compares { [0.0, 1.0] } else { [scale.least, scale.most].map(f64::from) },
             counts,
         }
     }

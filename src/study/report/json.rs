@@ -72,15 +72,17 @@ impl Report {
         });
         let scores = self.validities.iter().map(|own| {
             let criterion = &all.questions[own.criterion].name;
-            Figures::new(json!({ "score": own.score, "criterion": criterion, "captions": own.captions }))
-                .with("spearman", own.spearman)
-                .estimate("pairs_in_order", own.in_order)
-                .0
+            Figures::new(
+                json!({ "score": own.score, "source": own.source, "criterion": criterion, "captions": own.captions }),
+            )
+            .with("spearman", own.spearman)
+            .estimate("pairs_in_order", own.in_order)
+            .0
         });
         let remarks = all.remarks.iter().map(|own| {
-            let (system, caption) = all.describe(own.unit);
+            let (system, caption) = all.describe(own.shown);
             json!({
-                "rater": all.raters[own.rater as usize].name, "item": all.items[own.unit.item as usize],
+                "rater": all.raters[own.rater as usize].name, "item": all.items[own.shown.item as usize],
                 "system": system, "caption": caption, "offensive": own.offensive, "comment": own.comment,
             })
         });

@@ -1,6 +1,7 @@
-//! Every figure of a study. `json` and `tables` are the two ways that it is given out.
+//! Every figure of a study. `json`, `tables` and `figure` are the ways that it is given out.
 
 mod criterion;
+mod figure;
 mod json;
 mod raters;
 mod scores;

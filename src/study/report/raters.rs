@@ -24,7 +24,9 @@ pub fn concords(all: &Ratings) -> Vec<Concord> {
                 let (own, weight) = part(rating);
                 found[rating.rater as usize].0 += 1;
                 let others = (count > weight).then(|| f64::from(sum - own) / f64::from(count - weight));
-                pairs[rating.rater as usize].extend(others.map(|others| (f64::from(rating.value), others)));
+                let sides = [1.0, -1.0].into_iter().take(1 + usize::from(all.compares));
+                pairs[rating.rater as usize]
+                    .extend(sides.filter_map(|side| Some((side * f64::from(rating.value), side * others?))));
             }
         }
         let agreement =

@@ -7,6 +7,7 @@ use crate::study::Ratings;
 
 pub struct Validity {
     pub score: String,
+    pub source: String,
     pub criterion: usize,
     pub captions: usize,
     /// With the captions' mean ratings.
@@ -34,6 +35,7 @@ pub fn validities(all: &Ratings) -> Vec<Validity> {
             }
             found.push(Validity {
                 score: scores[0].name.clone(),
+                source: scores[0].source.clone(),
                 criterion,
                 captions: both.len(),
                 spearman: spearman(&both.iter().map(|(_, pair)| *pair).collect::<Vec<_>>()),

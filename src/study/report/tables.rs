@@ -1,13 +1,10 @@
 //! The report as tables, which the window, the terminal, Markdown and LaTeX all show.
 
 use super::{Findings, Report};
+use crate::markup::{Cell, Table};
 use crate::statistics::Defined;
 use crate::statistics::crossed::Estimate;
-use crate::study::markup::{Cell, Table};
 use crate::study::ratings::Conduct;
-
-/// A corrected p-value under this is marked.
-const SIGNIFICANT: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topic {
@@ -45,10 +42,13 @@ fn number(value: f64) -> String {
     format!("{:.2}", if value.abs() < 0.005 { 0.0 } else { value })
 }
 
-fn estimate(estimate: Defined<Estimate>) -> Cell {
+/// The interval is cut at the `ends` of what is possible.
+fn estimate(estimate: Defined<Estimate>, ends: [f64; 2]) -> Cell {
     let cell = figure(estimate.map(|it| it.value), number);
     match estimate.map(|it| it.interval()) {
-        Ok(Ok([low, high])) => Cell { detail: format!("({} to {})", number(low), number(high)), ..cell },
+        Ok(Ok([low, high])) => {
+            Cell { detail: format!("({} to {})", number(low.max(ends[0])), number(high.min(ends[1]))), ..cell }
+        }
         Ok(Err(reason)) => Cell { detail: "(interval not defined)".to_owned(), reason: Some(reason), ..cell },
         Err(_) => cell,
     }
@@ -79,13 +79,13 @@ impl Report {
                     "The 95% intervals allow for both pictures and raters. The best is marked, and the second has a star."
                 },
                 named("System"),
-                self.ranked(|own, system| Some(own.means[system])),
+                self.ranked(None, |own, system| Some(own.means[system])),
             ),
             Topic::Strengths => (
                 "Bradley-Terry strengths",
                 "The difference of two strengths is the log-odds of a win.",
                 named("System"),
-                self.ranked(|own, system| {
+                self.ranked(Some([f64::MIN, f64::MAX]), |own, system| {
                     Some(own.strengths.as_ref()?.as_ref().map(|all| all[system]).map_err(|why| *why))
                 }),
             ),
@@ -97,7 +97,7 @@ impl Report {
             ),
             Topic::Agreement => (
                 "Agreement",
-                "0 is chance, and 1 is perfect. Kappa counts only equal ratings, on the captions that have all theirs. Alpha is ordinal, and takes every caption with two.",
+                "0 is chance, and 1 is perfect. Kappa counts only equal ratings, on the captions that have the full number. Alpha is ordinal, and takes every caption with two.",
                 listed(&["Criterion", "Fleiss' kappa", "Krippendorff's alpha", "Complete"]),
                 self.agreement_rows(),
             ),
@@ -118,7 +118,7 @@ impl Report {
             ),
             Topic::Remarks => (
                 "Flags and comments",
-                "What raters flagged as offensive, and what they wrote.",
+                "What raters flagged as offensive, and what they wrote. Two captions are in the order that the rater saw.",
                 listed(&["Rater", "Picture", "System", "Caption", "Remark"]),
                 self.remark_rows(),
             ),
@@ -147,14 +147,18 @@ impl Report {
     }
 
     /// A row for each system, with the best two of each criterion marked as in the paper's table 6.
-    fn ranked(&self, of: impl Fn(&Findings, usize) -> Option<Defined<Estimate>>) -> Vec<Vec<Cell>> {
+    fn ranked(
+        &self,
+        ends: Option<[f64; 2]>,
+        of: impl Fn(&Findings, usize) -> Option<Defined<Estimate>>,
+    ) -> Vec<Vec<Cell>> {
         let systems = &self.ratings.systems;
         let cell = |own: &Findings, system| {
             let found = of(own, system)?;
             let values = (0..systems.len()).filter_map(|other| of(own, other)?.ok());
             let above = found.ok().map(|found| values.filter(|other| other.value > found.value + 1e-12).count());
             let is_at = |place| above == Some(place) && systems.len() > place + 1;
-            Some(Cell { marked: is_at(0), starred: is_at(1), ..estimate(found) })
+            Some(Cell { marked: is_at(0), starred: is_at(1), ..estimate(found, ends.unwrap_or(own.ends)) })
         };
         let row = |(system, name): (usize, &String)| {
             [Some(name.into())].into_iter().chain(self.findings.iter().map(|own| cell(own, system))).collect()
@@ -167,8 +171,7 @@ impl Report {
             let (test, difference) = (&own.tests[pair], |value| format!("{value:+.2}"));
             let cell = figure(test.difference.map(|it| it.value), difference);
             match test.corrected_p {
-                Ok(p) if p < 0.001 => Cell { detail: "(p < 0.001)".to_owned(), marked: true, ..cell },
-                Ok(p) => Cell { detail: format!("(p = {p:.3})"), marked: p < SIGNIFICANT, ..cell },
+                Ok(p) => Cell::tested(cell.text, p),
                 Err(_) if test.difference.is_err() => cell,
                 Err(reason) => Cell { detail: "(p not defined)".to_owned(), reason: Some(reason), ..cell },
             }
@@ -216,10 +219,10 @@ impl Report {
         let rows = self.validities.iter().map(|own| {
             let (criterion, captions) = (&self.ratings.questions[own.criterion].name, own.captions.to_string());
             vec![
-                (&own.score).into(),
+                Cell { detail: format!("({})", own.source), ..(&own.score).into() },
                 criterion.into(),
                 figure(own.spearman, number),
-                estimate(own.in_order),
+                estimate(own.in_order, [0.0, 1.0]),
                 captions.into(),
             ]
         });
@@ -228,16 +231,17 @@ impl Report {
 
     fn remark_rows(&self) -> Vec<Vec<Cell>> {
         let all = &self.ratings;
-        let rows = all.remarks.iter().map(|own| {
-            let ((system, caption), flag) = (all.describe(own.unit), if own.offensive { "Offensive. " } else { "" });
-            let (rater, item) = (&all.raters[own.rater as usize].name, &all.items[own.unit.item as usize]);
+        let rows = all.remarks.iter().filter(|own| all.counts(own.rater)).map(|own| {
+            let ((system, caption), flag) = (all.describe(own.shown), if own.offensive { "Offensive. " } else { "" });
+            let (rater, item) = (&all.raters[own.rater as usize].name, &all.items[own.shown.item as usize]);
             vec![rater.into(), item.into(), system.into(), caption.into(), format!("{flag}{}", own.comment).into()]
         });
         rows.collect()
     }
 
     fn conflict_rows(&self) -> Vec<Vec<Cell>> {
-        let rows = self.ratings.conflicts.iter().map(|own| {
+        let counted: Vec<_> = self.ratings.raters.iter().filter(|it| !it.left_out).map(|it| &it.name).collect();
+        let rows = self.ratings.conflicts.iter().filter(|own| counted.contains(&&own.rater)).map(|own| {
             let texts =
                 [&own.rater, &own.page.to_string(), &own.item, &own.question, &own.counted, &own.others.join(", ")];
             texts.map(Cell::from).into()

@@ -102,6 +102,15 @@ fn a_bad_pack_writes_nothing_and_a_good_one_opens_again_with_its_answers() {
 }
 
 #[test]
+fn a_pack_that_is_made_again_goes_on_from_the_merged_answers() {
+    let lab = Lab::new(2, 1, Preset::Funniness);
+    let mut study = lab.create().unwrap();
+    sit(&mut study, "one").act(sitting::Action::Rate(None, 2)).unwrap();
+    let folder = open_pack(&lab.pack(&mut study, "one"), &lab.shelf(), &Reporter::silent()).unwrap();
+    assert_eq!(Sitting::open(&folder, Booklet::of_pack(&folder).unwrap()).unwrap().page(), Some(1));
+}
+
+#[test]
 fn no_cut_or_changed_byte_gets_a_wrong_answer_in() {
     let lab = Lab::new(2, 1, Preset::Funniness);
     let mut study = lab.create().unwrap();

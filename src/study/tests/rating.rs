@@ -54,9 +54,21 @@ fn two_sittings_of_one_rater_share_the_work_and_show_where_they_differ() {
     let [conflict] = &report(study.folder()).ratings.conflicts[..] else { panic!() };
     assert_eq!((conflict.page, conflict.others.len()), (1, 1));
 
-    after(&mut there, [Back, Back, Rate(None, 3)]);
+    after(&mut there, [Back, Rate(None, 3)]);
     let settled = report(study.folder());
     assert_eq!((settled.ratings.conflicts.len(), settled.findings[0].means[0].unwrap().value), (0, 2.0));
+}
+
+#[test]
+fn a_window_that_was_left_behind_keeps_its_keys_on_the_caption_that_it_shows() {
+    let lab = Lab::new(3, 1, Preset::Paper);
+    let mut study = lab.create().unwrap();
+    let [mut here, mut stale] = [(); 2].map(|()| sit(&mut study, "one"));
+    after(&mut here, points([1; 8]));
+    assert_eq!(after(&mut stale, points([5; 3])), (Some(0), 3));
+    assert_eq!(after(&mut stale, points([5])), (Some(2), 0));
+    assert_eq!(after(&mut stale, [Up]), (Some(0), 3));
+    assert_eq!(report(study.folder()).ratings.conflicts.len(), 4);
 }
 
 #[test]

@@ -78,7 +78,10 @@ fn comparisons_are_unshuffled_and_a_rater_who_always_picks_left_stands_out() {
     let strengths = without.findings[0].strengths.clone().unwrap().unwrap();
     assert!(strengths.is_sorted_by(|worse, better| worse.value + 1.0 < better.value));
     assert!(without.findings[0].means[2].unwrap().value > 0.85);
-    assert_eq!((with.size(), without.size(), without.notes()), (720, 540, vec!["left out: lazy".to_owned()]));
+    assert_eq!(
+        (with.size(), without.size(), without.notes()),
+        (720, 540, ["2 of the 5 planned raters are missing", "left out: lazy"].map(String::from).into())
+    );
     assert_round_trip(&lab, &without);
 }
 
@@ -89,8 +92,13 @@ fn scores_are_held_against_the_people_and_the_best_captions_become_training_data
     let results = lab.results(&mut study, "one", "laptop", |page| 1 + 2 * worth(page, 0).unwrap());
     exchange::merge(&mut study, &results).unwrap();
     for (name, sign) in [("right", 1.0), ("wrong", -1.0)] {
-        let score =
-            |at: u32| Score { item: at / 3, system: at % 3, name: name.into(), value: Some(sign * f64::from(at % 3)) };
+        let score = |at: u32| Score {
+            item: at / 3,
+            system: at % 3,
+            name: name.into(),
+            source: String::new(),
+            value: Some(sign * f64::from(at % 3)),
+        };
         study.add_scores(&(0..12).map(score).collect::<Vec<_>>()).unwrap();
     }
     let mut sitting = sit(&mut study, "two");
@@ -137,7 +145,11 @@ fn names_and_comments_stay_text_in_every_export() {
     assert!(
         latex.contains(r"{[}50\% \textbar{} fun\_{*}]") && latex.contains(r"\textbackslash{}input\{x\} \textless{}/")
     );
+    assert!(found.to_svg().unwrap().contains(">[50% | fun_*]</text>"));
     assert_round_trip(&lab, &found);
+    let mut ratings = found.ratings;
+    ratings.hide_names();
+    assert!(!Report::new(ratings).to_json().to_string().contains("@rater"));
 }
 
 const HEADER: &str = "item,system,rater,criterion,rating\n";
@@ -150,6 +162,24 @@ fn a_table_as_spreadsheets_save_it_reads_the_same() {
     let [mut clean, mut saved] = [&*clean, saved].map(|text| of_table(text).unwrap().to_json());
     assert_eq!([&mut clean, &mut saved].map(|report| report["notes"].take().as_array().unwrap().len()), [0, 5]);
     assert_eq!((&clean["systems"]["A"]["fun"]["mean"], &clean), (&3.0.into(), &saved));
+}
+
+#[test]
+fn agreement_on_comparisons_does_not_depend_on_the_order_of_the_systems() {
+    let rows = (0..90).map(|at| {
+        let pair = ["A,B", "A,C", "B,C"][at / 3 % 3];
+        format!("{},{pair},r{},fun,{}\n", at / 9, at % 3, if at % 7 == 0 || at / 3 % 5 == 0 { -1 } else { 1 })
+    });
+    let rows = rows.collect::<String>();
+    let [first, second] = ["", "0,B,C,r0,fun,\n"].map(|lead| {
+        let found = of_table(&format!("item,system,against,rater,criterion,rating\n{lead}{rows}")).unwrap();
+        [
+            found.findings[0].kappa.unwrap(),
+            found.findings[0].alpha.unwrap(),
+            found.to_json()["raters"]["r1"]["agreement"].as_f64().unwrap(),
+        ]
+    });
+    assert!(first.iter().zip(second).all(|(first, second)| (first - second).abs() < 1e-12), "{first:?} {second:?}");
 }
 
 #[test]

@@ -88,6 +88,31 @@ fn a_table_is_matched_by_content_and_shares_the_picture_s_hashtag() {
 }
 
 #[test]
+fn rows_that_name_no_system_stay_apart_and_a_model_s_hashtag_does_not_give_it_away() {
+    let mut lab = Lab::new(1, 1, Preset::Paper);
+    fs::write(lab.path("mixed.csv"), "image,text,system\nphoto-0.png,Theirs,rival\nphoto-0.png,Human,\n").unwrap();
+    (lab.order.pictures, lab.order.mode) = (lab.path("mixed.csv"), Mode::Sarcasm);
+    let model = Model { choice: ModelChoice::default(), writer: Writer::Quick, book: false };
+    lab.order.systems.push(("model".to_owned(), Contender::Model(Box::new(model))));
+    let (mut study, mut engine) =
+        (lab.create().unwrap(), Engine::new(Arc::new(Script::default()), ModelChoice::default()));
+    writing::write(&mut study, &mut engine, &Reporter::silent()).unwrap();
+    let all = report(study.folder()).ratings;
+    assert_eq!((&*all.systems[1], all.captions[&(0, 1)].as_ref().unwrap().whole()), ("own", "Human".to_owned()));
+    assert!(all.captions[&(0, 2)].as_ref().unwrap().hashtag.is_some());
+    assert!(study.booklet("one").unwrap().pages.iter().all(|page| page.captions[0].hashtag.is_none()));
+}
+
+#[test]
+fn raters_do_not_stay_in_fixed_teams() {
+    let staffing = Staffing { raters: 4, per_item: 2, checks: 0, repeats: 0 };
+    let partners = (1..4).filter(|other| (0..8).any(|item| staffing.deals(item, 0) && staffing.deals(item, *other)));
+    assert!(
+        partners.count() > 1 && (0..4).all(|share| (0..8).filter(|item| staffing.deals(*item, share)).count() == 4)
+    );
+}
+
+#[test]
 fn a_bad_order_is_refused_and_leaves_nothing() {
     let mut lab = Lab::new(2, 1, Preset::Funniness);
     let good = lab.order.clone();

@@ -17,25 +17,28 @@ const ALL_CRITERIA: &str = "The mean of all";
 impl Desk {
     pub(super) fn export(&mut self, ui: &mut Ui, snapshot: &Arc<Snapshot>, errands: &mut Errands, intake: &Intake) {
         widgets::section(ui, |ui| {
-            widgets::heading_row(ui, "Files", "Raters who are left out are in none of them.", |_| {});
+            widgets::heading_row(ui, "Files", "The answers of raters who are left out are in none of them.", |_| {});
             ui.horizontal_wrapped(|ui| {
                 for (format, label, meaning) in [
                     (Format::Csv, "Ratings as CSV", "A row for each rating, for a spreadsheet or R."),
                     (Format::Jsonl, "JSON Lines", "The same rows, for a program."),
                     (Format::Markdown, "Report as Markdown", "Every table of the report."),
-                    (Format::Latex, "LaTeX", "The same tables, for the package booktabs."),
+                    (Format::Latex, "LaTeX", "The same tables, for the packages booktabs and longtable."),
+                    (Format::Svg, "Plot as SVG", "The means and their intervals."),
                 ] {
                     if widgets::action(ui, icons::EXPORT, label, meaning) {
                         let name = files::name(self.folder());
                         let stem =
                             name.rsplit_once('.').filter(|_| snapshot.design.is_none()).map_or(&*name, |it| it.0);
-                        let snapshot = Arc::clone(snapshot);
-                        errands.save(format!("{stem}.{}", format.ending()), move |out, _| {
-                            export::write(&snapshot.report, format, out)
+                        let (query, hides_names) = (self.query.clone(), self.hides_names);
+                        errands.save(format!("{stem}.{}", format.ending()), move |out, reporter| {
+                            export::write(&query.snapshot(hides_names, reporter)?.report, format, out)
                         });
                     }
                 }
             });
+            ui.checkbox(&mut self.hides_names, "Hide the raters' names")
+                .on_hover_text("They become Rater 1, Rater 2 and so on.");
             errands.show_outbox(ui, intake);
         });
         if snapshot.design.is_some() {
@@ -71,7 +74,7 @@ impl Desk {
                     let (folder, snapshot, criterion) =
                         (self.folder().to_owned(), Arc::clone(snapshot), self.criterion.clone());
                     errands.start(move |_| {
-                        let out = folder.join(TRAINING_FILE);
+                        let out = files::free_name(&folder, TRAINING_FILE);
                         export::write_training(&Study::open(&folder)?, &snapshot.report, criterion.as_deref(), &out)?;
                         Ok(vec![Outcome::Train(preset, out)])
                     });

@@ -14,10 +14,11 @@ use super::report::{self, Plot};
 use crate::app::intake::Intake;
 use crate::app::theme::{self, CONTROL_HEIGHT, LARGE_CONTROL_HEIGHT};
 use crate::app::{Shared, icons, widgets};
+use crate::dataset::Scale;
 use crate::error::Result;
 use crate::files::{self, count};
 use crate::jobs::{Job, Reporter, Wake, Worker};
-use crate::study::markup::Table;
+use crate::markup::Table;
 use crate::study::report::Topic;
 use crate::study::{Design, Ratings, Report, Shelf, Study};
 
@@ -41,19 +42,30 @@ pub struct Snapshot {
     pub size: usize,
 }
 
-impl Snapshot {
-    fn take(place: &Place, left_out: &[String], reporter: &Reporter) -> Result<Self> {
-        let (mut ratings, unwritten, design) = match place {
-            Place::Table(path) => (Ratings::of_table(path, None, reporter)?, 0, None),
+#[derive(Clone, Debug)]
+struct Query {
+    place: Place,
+    /// These two are for a table. A study keeps its own.
+    left_out: Vec<String>,
+    scale: Option<Scale>,
+}
+
+impl Query {
+    fn snapshot(&self, hides_names: bool, reporter: &Reporter) -> Result<Snapshot> {
+        let (mut ratings, unwritten, design) = match &self.place {
+            Place::Table(path) => (Ratings::of_table(path, self.scale, reporter)?, 0, None),
             other => {
                 let study = Study::open(other.path())?;
                 (Ratings::of_study(&study)?, study.unwritten()?, Some(study.design))
             }
         };
-        ratings.raters.iter_mut().for_each(|rater| rater.left_out |= left_out.contains(&rater.name));
+        ratings.raters.iter_mut().for_each(|rater| rater.left_out |= self.left_out.contains(&rater.name));
+        if hides_names {
+            ratings.hide_names();
+        }
         let report = Report::new(ratings);
         let tables = Topic::ALL.into_iter().map(|topic| (topic, report.table(topic))).collect();
-        Ok(Self { design, unwritten, tables, notes: report.notes(), size: report.size(), report })
+        Ok(Snapshot { design, unwritten, tables, notes: report.notes(), size: report.size(), report })
     }
 }
 
@@ -61,12 +73,12 @@ impl Snapshot {
 type Sighting = (String, Result<Arc<Snapshot>>);
 
 pub struct Desk {
-    pub place: Place,
+    query: Query,
     watching: Option<Job<Sighting>>,
     watcher: Worker<()>,
     seen: Option<Sighting>,
-    /// Of a table. A study keeps its own.
-    left_out: Vec<String>,
+    typed_scale: String,
+    hides_names: bool,
     tab: Tab,
     plot: Plot,
     rater: String,
@@ -79,11 +91,12 @@ impl Desk {
         Self {
             // The owner may be about to hand the machine to a rater, and this tab names no system.
             tab: if matches!(place, Place::Table(_)) { Tab::Report } else { Tab::Raters },
-            place,
+            query: Query { place, left_out: Vec::new(), scale: None },
             watching: None,
             watcher: Worker::spawn("report", (), wake.clone()),
             seen: None,
-            left_out: Vec::new(),
+            typed_scale: String::new(),
+            hides_names: false,
             plot: Plot::Means,
             rater: String::new(),
             criterion: None,
@@ -96,14 +109,14 @@ impl Desk {
             self.watching = None;
         }
         if self.watching.is_none() {
-            let (place, left_out) = (self.place.clone(), self.left_out.clone());
+            let query = self.query.clone();
             let known = self.seen.as_ref().map(|(fingerprint, _)| fingerprint.clone());
             self.watching = Some(self.watcher.submit(move |(), reporter| {
                 loop {
                     reporter.check()?;
-                    let now = format!("{:?} {left_out:?}", Shelf::fingerprint(place.path()).ok());
+                    let now = format!("{:?} {query:?}", Shelf::fingerprint(query.place.path()).ok());
                     if Some(&now) != known.as_ref() {
-                        return Ok((now, Snapshot::take(&place, &left_out, reporter).map(Arc::new)));
+                        return Ok((now, query.snapshot(false, reporter).map(Arc::new)));
                     }
                     std::thread::sleep(LOOK_EVERY);
                 }
@@ -111,16 +124,16 @@ impl Desk {
         }
     }
 
-    fn folder(&self) -> &Path {
-        self.place.path()
+    pub fn folder(&self) -> &Path {
+        self.query.place.path()
     }
 
     fn leave_out(&mut self, rater: String, left_out: bool, errands: &mut Errands) {
-        if let Place::Study(folder) = self.place.clone() {
+        if let Place::Study(folder) = self.query.place.clone() {
             return errands.start(move |_| Study::open(&folder)?.leave_out(&rater, left_out).map(|()| Vec::new()));
         }
-        self.left_out.retain(|name| *name != rater);
-        self.left_out.extend(left_out.then_some(rater));
+        self.query.left_out.retain(|name| *name != rater);
+        self.query.left_out.extend(left_out.then_some(rater));
         self.watching = None;
     }
 
@@ -128,6 +141,9 @@ impl Desk {
         let snapshot = self.seen.as_ref().map(|(_, seen)| seen.as_ref().map(Arc::clone).map_err(ToString::to_string));
         widgets::page(ui, &format!("study {}", self.tab as u8), |ui| {
             self.heading(ui);
+            if matches!(self.query.place, Place::Table(_)) {
+                self.scale(ui);
+            }
             let snapshot = match snapshot {
                 Some(Ok(snapshot)) => snapshot,
                 Some(Err(cause)) => return widgets::problem(ui, &cause, |_| {}),
@@ -142,7 +158,7 @@ impl Desk {
                 Tab::Raters => self.raters(ui, &snapshot, errands, &mut shared.commands, intake),
                 Tab::Export => self.export(ui, &snapshot, errands, intake),
                 Tab::Report => {
-                    let folder = self.place.path();
+                    let folder = self.query.place.path();
                     let switched = report::show(ui, &snapshot, &mut self.plot, |ui| {
                         let meaning = "Gives each caption its humour, benign, fluency and rank scores. Their networks are downloaded if need be.";
                         if !errands.show_task(ui, folder)
@@ -163,7 +179,7 @@ impl Desk {
             (Tab::Report, "Report", "The results, with the systems named. Keep it from the raters."),
             (Tab::Export, "Export", "Files for a paper, and training data."),
         ];
-        let tabs = &tabs[usize::from(matches!(self.place, Place::Table(_)))..];
+        let tabs = &tabs[usize::from(matches!(self.query.place, Place::Table(_)))..];
         widgets::row(ui, LARGE_CONTROL_HEIGHT, |ui| {
             widgets::from_right(ui, |ui| {
                 widgets::segmented(ui, &mut self.tab, tabs, vec2(TABS_WIDTH, CONTROL_HEIGHT));
@@ -171,6 +187,16 @@ impl Desk {
                 widgets::from_left(ui, |ui| ui.add(Label::new(name).truncate()));
             });
         });
+    }
+
+    fn scale(&mut self, ui: &mut Ui) {
+        widgets::setting_row(ui, "Scale", "The lowest and highest ratings, if the table has no scale column.", |ui| {
+            widgets::field(ui, &mut self.typed_scale, "The table's scale", "1-5", None, widgets::NUMBER_SIZE.x);
+        });
+        let scale = Scale::read(&self.typed_scale).ok();
+        if std::mem::replace(&mut self.query.scale, scale) != scale {
+            self.watching = None;
+        }
     }
 
     fn writing(&self, ui: &mut Ui, unwritten: usize, errands: &mut Errands, shared: &Shared) {

@@ -6,12 +6,10 @@ use super::{Desk, Snapshot};
 use crate::app::commands::Command;
 use crate::app::intake::Intake;
 use crate::app::rate::errands::{Errands, Outcome};
-use crate::app::rate::report;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP};
 use crate::app::{icons, widgets};
 use crate::study::Study;
 use crate::study::exchange::{self, PACK_ENDING};
-use crate::study::report::Topic;
 use crate::study::sitting::Sitting;
 
 const NAME_WIDTH: f32 = 120.0;
@@ -67,10 +65,15 @@ impl Desk {
                 }
                 widgets::advice(ui, "Or drop them on the window, in any order and as often as you like.");
             });
+            // Only their number, since a rater who stops comes back to this tab.
+            if let conflicts @ 1.. = snapshot.report.ratings.conflicts.len() {
+                widgets::problem(
+                    ui,
+                    &format!("the report lists {}", crate::files::count(conflicts, "conflict")),
+                    |_| {},
+                );
+            }
         });
-        let conflicts =
-            snapshot.tables.iter().filter(|(topic, table)| *topic == Topic::Conflicts && !table.rows.is_empty());
-        conflicts.for_each(|(_, table)| report::section(ui, table, |ui| report::grid(ui, table, |_, _| {})));
     }
 
     /// Returns whether one of its buttons was clicked.

@@ -79,6 +79,7 @@ impl RatingScreen {
         let (words, fraction) = progress(&self.screen, self.booklet.pages.len());
         widgets::row(ui, CONTROL_HEIGHT, |ui| {
             ui.label(widgets::bold(&self.booklet.rater_name, theme::CAPTION_TEXT));
+            self.screen.page.into_iter().for_each(|page| drop(ui.label(format!("Item {}", page + 1))));
             ui.label(widgets::hint(ui, words));
             widgets::from_right(ui, |ui| {
                 if widgets::action(
@@ -201,7 +202,8 @@ impl RatingScreen {
                         let name = format!("{}: {text}", criterion.name);
                         button
                             .widget_info(|| WidgetInfo::selected(Role::RadioButton, true, given == Some(point), &name));
-                        if button.clicked() {
+                        // The second click of a double one would answer for the next page.
+                        if button.clicked() && !button.double_clicked() && !button.triple_clicked() {
                             self.act(Action::Rate(Some(place), point));
                         }
                     }

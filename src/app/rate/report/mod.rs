@@ -8,7 +8,7 @@ use eframe::egui::{Align, Checkbox, FontSelection, Grid, Label, RichText, Scroll
 use super::desk::Snapshot;
 use crate::app::theme::{self, GAP, WIDE, palette};
 use crate::app::widgets;
-use crate::study::markup::{Cell, Table};
+use crate::markup::{Cell, Table};
 use crate::study::report::Topic;
 pub use plots::Plot;
 

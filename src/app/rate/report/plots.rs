@@ -38,8 +38,7 @@ pub fn show(ui: &mut Ui, report: &Report, plot: &mut Plot) {
                     true => ["Lost", "Tied", "Won"].map(String::from).into(),
                     false => (least..=most).map(|point| point.to_string()).collect(),
                 };
-                let ends = if all.compares { Rangef::new(0.0, 1.0) } else { Rangef::new(least as f32, most as f32) };
-                Chart { systems: &all.systems, findings, points, ends }.draw(ui, &question.name, *plot);
+                Chart { systems: &all.systems, findings, points }.draw(ui, &question.name, *plot);
             }
         });
     }
@@ -49,7 +48,6 @@ struct Chart<'a> {
     systems: &'a [String],
     findings: &'a Findings,
     points: Vec<String>,
-    ends: Rangef,
 }
 
 impl Chart<'_> {
@@ -89,27 +87,28 @@ impl Chart<'_> {
     }
 
     fn x(&self, field: Rect, value: f64) -> f32 {
-        eframe::egui::remap_clamp(value as f32, self.ends, field.x_range())
+        eframe::egui::remap_clamp(
+            value as f32,
+            Rangef::new(self.findings.ends[0] as f32, self.findings.ends[1] as f32),
+            field.x_range(),
+        )
     }
 
     fn axis(&self, ui: &Ui, field: Rect) {
-        let steps = match self.ends.span() as usize {
-            span @ 2..=10 => span,
-            _ => 4,
-        };
-        for step in 0..=steps {
-            let value = self.ends.min + self.ends.span() * step as f32 / steps as f32;
-            let (x, font) = (self.x(field, value.into()), theme::regular(theme::SMALL_TEXT));
+        for value in self.findings.ticks() {
+            let (x, font) = (self.x(field, value), theme::regular(theme::SMALL_TEXT));
             ui.painter().vline(x, field.y_range(), Stroke::new(1.0, palette(ui).hover));
             ui.painter().text(pos2(x, field.bottom() + HALF), Align2::CENTER_TOP, value, font, palette(ui).muted);
         }
     }
 
     fn interval(&self, ui: &Ui, row: Rect, mean: Estimate, colour: Color32) {
-        if let Ok([low, high]) = mean.interval() {
-            ui.painter().hline(self.x(row, low)..=self.x(row, high), row.center().y, Stroke::new(2.0, colour));
+        if let Ok([low, high]) = mean.interval().map(|ends| ends.map(|end| self.x(row, end))) {
+            let stroke = Stroke::new(1.0, colour);
+            ui.painter().hline(low..=high, row.center().y, stroke);
+            [low, high].into_iter().for_each(|end| _ = ui.painter().vline(end, row.y_range().shrink(HALF), stroke));
         }
-        ui.painter().circle_filled(pos2(self.x(row, mean.value), row.center().y), HALF, colour);
+        ui.painter().circle_filled(pos2(self.x(row, mean.value), row.center().y), HALF - 1.0, colour);
     }
 
     fn colour(&self, point: usize) -> Color32 {

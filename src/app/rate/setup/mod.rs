@@ -102,8 +102,9 @@ impl Setup {
         let own = own + staffing.checks as usize + own.div_ceil(2).min(staffing.repeats as usize);
         let models = systems.iter().filter(|(_, own)| matches!(own, Contender::Model(_))).count();
         let time = files::duration(own as f64 * protocol.usual_seconds());
+        let caveat = if models < systems.len() { " (more if a table has several systems)" } else { "" };
         format!(
-            "Each rater gets {}, or about {time}. The models write {}.",
+            "Each rater gets {}, or about {time}{caveat}. The models write {}.",
             count(own, "item"),
             count(models * pictures, "caption")
         )

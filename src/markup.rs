@@ -2,6 +2,9 @@
 
 /// A LaTeX column with a longer cell than this wraps.
 const LONG_CELL: usize = 40;
+/// A LaTeX table with more rows than this breaks across pages.
+const LONG_TABLE: usize = 30;
+const SIGNIFICANT: f64 = 0.05;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cell {
@@ -17,6 +20,12 @@ pub struct Cell {
 impl Cell {
     pub fn undefined(reason: &'static str) -> Self {
         Self { reason: Some(reason), .."not defined".into() }
+    }
+
+    /// A difference with its p-value, marked if that is under 0.05.
+    pub fn tested(difference: String, p: f64) -> Self {
+        let detail = if p < 0.001 { "(p < 0.001)".to_owned() } else { format!("(p = {p:.3})") };
+        Self { detail, marked: p < SIGNIFICANT, ..difference.into() }
     }
 
     pub fn headline(&self) -> String {
@@ -42,19 +51,19 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
 }
 
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ")
 }
 
-pub fn markdown(text: &str) -> String {
+fn markdown(text: &str) -> String {
     let escaped = |c: char| "\\`*_[]<>|&~#$!".contains(c).then_some('\\').into_iter().chain([c]);
     one_line(text).chars().flat_map(escaped).collect()
 }
 
-pub fn latex(text: &str) -> String {
+fn latex(text: &str) -> String {
     let escaped = |c: char| match c {
         '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
         '\\' => "\\textbackslash{}".to_owned(),
@@ -102,28 +111,40 @@ impl Table {
         format!("{}\n{}{}\n", self.title, grid.iter().map(line).collect::<String>(), self.footnote())
     }
 
-    pub fn to_markdown(&self) -> String {
+    fn to_markdown(&self) -> String {
         let mut grid = self.grid(markdown, ["**", "**"]);
         grid.insert(1, vec!["---".to_owned(); self.header.len()]);
         let rows: String = grid.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
         format!("## {}\n\n{rows}\n{}\n", self.title, self.footnote())
     }
 
-    /// It needs the package booktabs.
-    pub fn to_latex(&self) -> String {
+    fn to_latex(&self) -> String {
         let is_long: Vec<bool> = self.widths(&self.grid(one_line, [""; 2])).iter().map(|it| *it > LONG_CELL).collect();
         let long = is_long.iter().filter(|long| **long).count();
         let room = (0.9 - 0.13 * (is_long.len() - long) as f64).max(0.3) / long.max(1) as f64;
         let column = |long: &bool| if *long { format!("p{{{room:.2}\\linewidth}}") } else { "l".to_owned() };
         let rows: Vec<_> = self.grid(latex, ["\\textbf{", "}"]).iter().map(|row| row.join(" & ") + " \\\\\n").collect();
+        let columns: String = is_long.iter().map(column).collect();
+        let body = format!("\\toprule\n{}\\midrule\n{}\\bottomrule\n", rows[0], rows[1..].concat());
+        let caption = format!("\\caption{{{}. {}}}\n", self.title, latex(&self.footnote()));
+        if self.rows.len() > LONG_TABLE {
+            return format!("{{\\small\n\\begin{{longtable}}{{{columns}}}\n{body}{caption}\\end{{longtable}}}}\n");
+        }
         format!(
-            "\\begin{{table*}}\n\\centering\\small\n\\begin{{tabular}}{{{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\
-             \\end{{tabular}}\n\\caption{{{}. {}}}\n\\end{{table*}}\n",
-            is_long.iter().map(column).collect::<String>(),
-            rows[0],
-            rows[1..].concat(),
-            self.title,
-            latex(&self.footnote()),
+            "\\begin{{table*}}\n\\centering\\small\n\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}\n{caption}\\end{{table*}}\n"
         )
     }
+}
+
+/// In LaTeX, or else in Markdown.
+pub fn document(tables: &[Table], notes: &[String], is_latex: bool) -> String {
+    let parts: Vec<String> = if is_latex {
+        let notes = notes.iter().map(|note| format!("% Note: {}\n", latex(note)));
+        let needs = "% Needs \\usepackage{booktabs,longtable}.\n".to_owned();
+        [needs].into_iter().chain(notes).chain(tables.iter().map(Table::to_latex)).collect()
+    } else {
+        let notes = notes.iter().map(|note| format!("Note: {}.\n", markdown(note)));
+        tables.iter().map(Table::to_markdown).chain(notes).collect()
+    };
+    parts.join("\n")
 }
