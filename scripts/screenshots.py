@@ -1,6 +1,6 @@
 """Remake screenshots/ from the real window and the real model.
 
-usage: screenshots.py [SIDECARS]     after `cargo build --release` and `punchline models pull scores`
+usage: screenshots.py [SIDECARS]   after `cargo build --release` and `punchline models pull scores`
 
 SIDECARS is a folder of about 30 pictures with captions, for the Train workspace. Only the pictures
 in its `valid` folder are seen in a screenshot, so put copies of the samples there.

@@ -94,6 +94,10 @@ impl Reporter {
         self.edited(|event| (!matches!(event, Event::Progress(_))).then_some(event))
     }
 
+    pub fn hushed_but_for_downloads(&self) -> Self {
+        self.edited(|event| Some(event).filter(|event| !matches!(event, Event::Progress(it) if !it.in_bytes)))
+    }
+
     pub fn silent() -> Self {
         Self { cancelled: Arc::default(), sink: Arc::new(drop) }
     }

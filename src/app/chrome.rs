@@ -26,6 +26,7 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut 
                 (Workspace::Train, Command::ShowTrain, "Train"),
                 (Workspace::Explain, Command::ShowExplain, "Explain"),
                 (Workspace::Rate, Command::ShowRate, "Rate"),
+                (Workspace::Evaluate, Command::ShowEvaluate, "Evaluate"),
             ] {
                 commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
             }

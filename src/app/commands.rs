@@ -45,6 +45,8 @@ pub enum Command {
     NewStudy,
     CreateStudy,
     OpenPack,
+    ShowEvaluate,
+    Compare,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,6 +56,7 @@ pub enum Workspace {
     Explain,
     Train,
     Rate,
+    Evaluate,
 }
 
 impl Workspace {
@@ -71,7 +74,7 @@ pub struct Facts {
 
 impl Command {
     /// A shortcut with Shift comes before the same one without, which would match it too.
-    pub const ALL: [Self; 39] = [
+    pub const ALL: [Self; 41] = [
         Self::OpenFolder,
         Self::OpenPictures,
         Self::CloseAllPictures,
@@ -111,6 +114,8 @@ impl Command {
         Self::NewStudy,
         Self::CreateStudy,
         Self::OpenPack,
+        Self::ShowEvaluate,
+        Self::Compare,
     ];
 
     pub fn facts(self) -> Facts {
@@ -157,6 +162,8 @@ impl Command {
             Self::NewStudy => ("New study", icons::PLUS, command(Key::N)),
             Self::CreateStudy => ("Create the study", icons::PLAY, command(Key::Enter)),
             Self::OpenPack => ("Open a pack or ratings…", icons::FILE, None),
+            Self::ShowEvaluate => ("Go to Evaluate", icons::CHART, command(Key::Num5)),
+            Self::Compare => ("Compare", icons::PLAY, command(Key::Enter)),
         };
         Facts { label, icon, shortcut }
     }
@@ -167,7 +174,8 @@ impl Command {
             Self::OpenFolder | Self::OpenPictures | Self::ToggleTheme | Self::OpenSettings | Self::DownloadModel => {
                 None
             }
-            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain | Self::ShowRate => None,
+            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain | Self::ShowRate | Self::ShowEvaluate => None,
+            Self::Compare => Some(Workspace::Evaluate),
             Self::NewStudy | Self::CreateStudy | Self::OpenPack => Some(Workspace::Rate),
             Self::PreviousWord | Self::NextWord | Self::AddPane | Self::ExportFigure => Some(Workspace::Explain),
             Self::NewRun | Self::StartRun | Self::QueueSweep | Self::PauseAllRuns => Some(Workspace::Train),

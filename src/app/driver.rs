@@ -56,6 +56,13 @@ impl Window {
         self
     }
 
+    /// Scrolls to the control first.
+    pub fn reach(&mut self, name: &str) -> &mut Self {
+        self.await_control(name).harness.get_by_label(name).scroll_to_me();
+        self.harness.run_steps(8);
+        self.click(name)
+    }
+
     pub fn enter(&mut self, field: &str, text: &str) -> &mut Self {
         self.click(field).harness.event(Event::Text(text.to_owned()));
         self.press(Key::Enter)

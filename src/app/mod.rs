@@ -4,9 +4,11 @@ mod canvas;
 mod chrome;
 mod commands;
 mod confirm;
+mod contenders;
 mod create;
 #[cfg(test)]
 mod driver;
+mod evaluate;
 mod explain;
 mod icons;
 mod intake;
@@ -17,6 +19,7 @@ mod rate;
 mod settings;
 mod settings_dialog;
 mod store;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod theme;
@@ -39,6 +42,7 @@ use crate::library::Library;
 use crate::train::runs::queue;
 use commands::{Command, Focus, Workspace};
 use create::Create;
+use evaluate::Evaluate;
 use explain::Explain;
 use intake::Intake;
 use model::Model;
@@ -125,6 +129,7 @@ struct Studio {
     explain: Explain,
     train: Train,
     rate: Rate,
+    evaluate: Evaluate,
     workspace: Workspace,
     shared: Shared,
     saved_settings: Settings,
@@ -158,6 +163,7 @@ impl Studio {
             explain: Explain::new(&wake),
             train: Train::new(&launch.data_folder, launch.starter, &wake),
             rate,
+            evaluate: Evaluate::new(&launch.data_folder),
             workspace,
             shared: Shared {
                 settings: launch.settings.clone(),
@@ -188,6 +194,8 @@ impl Studio {
             Command::ShowCreate => self.workspace = Workspace::Create,
             Command::ShowTrain => self.workspace = Workspace::Train,
             Command::ShowExplain => self.workspace = Workspace::Explain,
+            Command::ShowEvaluate => self.workspace = Workspace::Evaluate,
+            Command::Compare => self.evaluate.start(&self.shared),
             Command::ShowRate => {
                 self.workspace = Workspace::Rate;
                 self.rate.refresh();
@@ -224,6 +232,7 @@ impl eframe::App for Studio {
         self.create.poll(ctx, self.workspace == Workspace::Explain, shared);
         self.explain.poll(&self.create, self.workspace == Workspace::Explain, shared);
         self.train.poll(shared);
+        self.evaluate.poll(shared);
         if let Some((preset, data)) = self.rate.poll(shared) {
             self.train.propose(preset, data);
             self.workspace = Workspace::Train;
@@ -243,6 +252,7 @@ impl eframe::App for Studio {
         }
         match self.workspace {
             Workspace::Rate => self.rate.receive(ctx),
+            Workspace::Evaluate => self.evaluate.receive(ctx),
             Workspace::Create | Workspace::Explain => self.intake.receive(ctx, self.focus, &mut shared.notices),
             Workspace::Train => self.train.receive(ctx),
         }
@@ -258,6 +268,7 @@ impl eframe::App for Studio {
             chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
         }
         match self.workspace {
+            Workspace::Evaluate => self.evaluate.show(ui, &self.train, shared, &self.intake),
             Workspace::Rate => self.rate.show(ui, &self.train, shared, &self.intake),
             Workspace::Create => self.create.show(ui, shared, &mut self.intake),
             Workspace::Explain => {

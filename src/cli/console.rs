@@ -71,7 +71,7 @@ impl Console {
             .map(drop)
     }
 
-    fn submit<T: Send + 'static>(
+    pub fn submit<T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&mut (Engine, Scorer), &Reporter) -> Result<T> + Send + 'static,
     ) -> Result<T> {

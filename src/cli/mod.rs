@@ -6,12 +6,14 @@ mod candidates;
 mod caption;
 mod console;
 mod dataset;
+mod eval;
 mod explain;
 mod jobs;
 mod models;
 mod score;
 mod signals;
 mod study;
+mod systems;
 mod train;
 
 use std::io::ErrorKind;
@@ -86,6 +88,7 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
         Command::Train(args) => train::run(args, flags, &mut console)?,
         Command::Jobs(args) => jobs::run(args, &mut console)?,
         Command::Study(args) => study::run(args, &choice, &mut console)?,
+        Command::Eval(args) => eval::run(args, &choice, &mut console)?,
         Command::Dataset(args) => dataset::run(args, &mut console)?,
         Command::Bench(args) if args.explain => bench::run_explaining(&args, &mut console)?,
         Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,

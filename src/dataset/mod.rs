@@ -14,9 +14,10 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use labelled::{Labelled, LabelledSet};
+pub use locate::Locator;
 pub use rated::{Rated, Scale, inert};
-pub use readers::read_table;
-pub use row::{Kind, Row, Split};
+pub use readers::{read_any_table, read_rows, read_table};
+pub use row::{Kind, Predicted, Row, Split};
 pub use set::{Caption, DataSet, Entry, Origin, Purpose, Skipped, nothing_usable};
 pub use stats::{Counts, Stats};
 

@@ -172,6 +172,16 @@ impl Row {
         }
     }
 
+    /// With the mode that a hashtag implies.
+    pub fn stated_kind(&self) -> Kind {
+        if self.kind == Kind::Unstated { self.mode().map_or(self.kind, Kind::Of) } else { self.kind }
+    }
+
+    /// Whether it is of the wanted mode, or states none.
+    pub fn suits(&self, wanted: Option<Mode>) -> bool {
+        wanted.is_none_or(|mode| [Kind::Of(mode), Kind::Unstated].contains(&self.stated_kind()))
+    }
+
     /// The caption as the model reads and writes it.
     pub fn answer(&self) -> String {
         let hashtag = self.hashtag.as_deref().filter(|_| self.mode() == Some(Mode::Sarcasm));
@@ -222,5 +232,22 @@ impl Record for Row {
             system: owned(Column::System)?,
             ..Self::new(folder, image.as_ref(), text.as_ref())
         })
+    }
+}
+
+/// A row whose text may be empty, as a system's answer can be.
+pub struct Predicted(pub Row);
+
+impl Record for Predicted {
+    const NEEDS: &[&[Column]] = Row::NEEDS;
+    const HEADER: &str = Row::HEADER;
+
+    fn from_cells<S: AsRef<str>>(
+        folder: &Path,
+        cell: impl Fn(Column) -> Result<Option<S>, String>,
+    ) -> Result<Self, String> {
+        let owned = |column| Ok::<_, String>(cell(column)?.map(|text| text.as_ref().trim().to_owned()));
+        let but_for_text = |column| if column == Column::Text { Ok(Some("text".to_owned())) } else { owned(column) };
+        Ok(Self(Row { text: owned(Column::Text)?.unwrap_or_default(), ..Row::from_cells(folder, but_for_text)? }))
     }
 }

@@ -228,7 +228,7 @@ impl Gatherer {
         }
         entry.split = entry.split.max(split);
         let answer = row.answer().split_whitespace().collect::<Vec<_>>().join(" ").into();
-        let kind = if row.kind == Kind::Unstated { row.mode().map_or(row.kind, Kind::Of) } else { row.kind };
+        let kind = row.stated_kind();
         let system = *self.by_system.entry(row.system.map(|name| name.trim().to_owned())).or_insert_with_key(|name| {
             self.set.systems.push(name.clone());
             self.set.systems.len() as u32 - 1

@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Protocol;
-use crate::caption::Writer;
+use crate::contender::Model;
 use crate::dataset::Mode;
-use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::{Error, Result};
 use crate::picture::PictureId;
-use crate::train::runs::Run;
-use crate::train::{Recipe, Subject};
 
 pub const MAX_SYSTEMS: usize = 32;
 
@@ -77,55 +74,9 @@ pub enum Origin {
     Captions(String),
     Model {
         model: Box<Model>,
-        adapter_id: Option<String>,
-        candidates: usize,
-        creativity: f32,
+        checksums: [String; 2],
         version: String,
     },
-}
-
-/// A generator, whose best-ranked caption is the one that is rated.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Model {
-    pub choice: ModelChoice,
-    pub writer: Writer,
-    pub book: bool,
-}
-
-impl Model {
-    /// `base`, with what the run trained. `None` for a score's run.
-    pub fn of_run(run: &Run, recipe: &Recipe, base: &ModelChoice) -> Option<Self> {
-        let kind = recipe.model.kind;
-        let writer = kind.writer().or((kind == Subject::Ranker).then_some(Writer::Quick))?;
-        Some(Self {
-            choice: recipe.put_into(base.clone(), AdapterChoice::Folder(run.folder.clone())),
-            writer,
-            book: false,
-        })
-    }
-
-    /// Changes when the adapter's weights do.
-    pub(super) fn adapter_id(&self) -> Result<Option<String>> {
-        Ok(self.choice.weights(self.writer).open_adapter()?.map(|adapter| adapter.checksum().to_owned()))
-    }
-
-    pub fn adapter_mut(&mut self) -> &mut AdapterChoice {
-        if self.writer == Writer::Quick { &mut self.choice.adapter } else { &mut self.choice.larger_adapter }
-    }
-
-    pub fn describe(&self) -> String {
-        let weights = |weights: &AdapterChoice, noun| match weights {
-            AdapterChoice::Folder(_) => format!("{noun} {}", weights.label(noun)),
-            other => other.label(noun).to_lowercase(),
-        };
-        format!(
-            "{}, {}, {}{}",
-            self.choice.weights(self.writer).model(),
-            weights(self.clone().adapter_mut(), "adapter"),
-            weights(&self.choice.ranker, "ranker"),
-            if self.book { ", joke book" } else { "" }
-        )
-    }
 }
 
 impl Design {
@@ -133,8 +84,8 @@ impl Design {
     pub fn provenance(&self, system: &System) -> String {
         match &system.origin {
             Origin::Captions(path) => format!("Captions from {}", crate::files::name(path.as_ref())),
-            Origin::Model { model, candidates, .. } => {
-                format!("{}; best of {candidates}, seed {}", model.describe(), self.seed)
+            Origin::Model { model, .. } => {
+                format!("{}; best of {}, seed {}", model.describe(), model.candidates, self.seed)
             }
         }
     }

@@ -71,12 +71,14 @@ struct Row {
 
 /// Each text goes through `text`. A remark on something that was not rated gets a row with no rating.
 fn rows(all: &Ratings, text: fn(&str) -> String) -> Vec<Row> {
-    let mut remarks = BTreeMap::<(Unit, u32), (bool, Vec<&str>)>::new();
+    let mut remarks = BTreeMap::<(Unit, u32), (bool, Vec<String>)>::new();
     for remark in all.remarks.iter().filter(|remark| all.counts(remark.rater)) {
         let Unit { item, system, against } = remark.shown;
         let (offensive, comments) = remarks.entry((Unit::new(item, system, against).0, remark.rater)).or_default();
         *offensive |= remark.offensive;
-        comments.extend(Some(&*remark.comment).filter(|comment| !comment.is_empty()));
+        // A comment may speak of left and right.
+        let sides = against.map(|_| format!(" [{} on the left]", all.systems[system as usize])).unwrap_or_default();
+        comments.extend((!remark.comment.is_empty()).then(|| format!("{}{sides}", remark.comment)));
     }
     let mut found = BTreeMap::new();
     for (criterion, question) in all.questions.iter().enumerate() {

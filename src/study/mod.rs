@@ -23,7 +23,7 @@ pub mod writing;
 
 pub use answer::MAX_COMMENT;
 pub use booklet::Booklet;
-pub use design::{Design, Model, Staffing};
+pub use design::{Design, Staffing};
 pub use owned::Study;
 pub use protocol::Protocol;
 pub use ratings::Ratings;

@@ -7,11 +7,11 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::design::{Caption, Captions, Design, Item, MAX_SYSTEMS, Model, Origin, Staffing, System};
+use super::design::{Caption, Captions, Design, Item, MAX_SYSTEMS, Origin, Staffing, System};
 use super::owned::DESIGN;
 use super::store::{Store, picture_in};
 use super::{Protocol, Study, check_distinct, clean_name, random_id};
-use crate::caption::{DEFAULT_CANDIDATES, DEFAULT_CREATIVITY};
+use crate::contender::Contender;
 use crate::dataset::{self, DataSet, Entry, Kind, Mode, Purpose, Split};
 use crate::error::{At, Error, Result};
 use crate::files;
@@ -21,14 +21,6 @@ use crate::picture::{self, PictureId};
 pub const MAX_PICTURES: usize = 10_000;
 /// Of the copy that raters and models see.
 const PICTURE_SIDE: u32 = 1280;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Contender {
-    /// The captions that came with the pictures.
-    Own,
-    Table(PathBuf),
-    Model(Box<Model>),
-}
 
 #[derive(Clone, Debug)]
 pub struct Order {
@@ -138,10 +130,9 @@ fn systems<'a>(
             }
             Contender::Model(model) => {
                 let origin = Origin::Model {
-                    adapter_id: model.adapter_id()?,
+                    checksums: model.checksums()?,
                     model: model.clone(),
-                    candidates: DEFAULT_CANDIDATES,
-                    creativity: DEFAULT_CREATIVITY,
+
                     version: env!("CARGO_PKG_VERSION").to_owned(),
                 };
                 systems.push(System { name: clean_name("a system", name)?, origin });

@@ -5,55 +5,40 @@ use std::collections::HashSet;
 use super::Study;
 use super::design::{Caption, Captions, Origin};
 use super::owned::Score;
-use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Question, Request, Writer};
+use crate::caption::{Question, Writer};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::jobs::{Event, Reporter};
+use crate::jobs::Reporter;
 use crate::picture::Picture;
 use crate::score::{Measure, Scorer};
 
 const RANK: &str = "rank";
 
-/// Hides the model's own steps, but not a download.
-fn quiet(reporter: &Reporter) -> Reporter {
-    reporter.edited(|event| Some(event).filter(|event| !matches!(event, Event::Progress(it) if !it.in_bytes)))
-}
-
 /// Writes the captions that are missing. It leaves `engine` with the last system's model.
 pub fn write(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Result<()> {
-    let (known, design, quiet) = (study.captions()?, study.design.clone(), quiet(reporter));
+    let (known, design) = (study.captions()?, study.design.clone());
     let (total, mut done) = (study.unwritten()?, 0);
+    // Training may have replaced an adapter since it was loaded.
+    if total > 0 {
+        engine.unload();
+    }
     for (system, own) in (0..).zip(&design.systems) {
-        let Origin::Model { model, adapter_id, candidates, creativity, .. } = &own.origin else { continue };
+        let Origin::Model { model, checksums, .. } = &own.origin else { continue };
         let missing: Vec<_> =
             (0..).zip(&design.items).filter(|(item, _)| !known.contains_key(&(*item, system))).collect();
-        if !missing.is_empty() && model.adapter_id()? != *adapter_id {
-            let cause = format!("the adapter of {} has changed since the study was set up. Set up a new one", own.name);
+        if !missing.is_empty() && model.checksums()? != *checksums {
+            let cause = format!(
+                "the adapter or ranker of {} has changed since the study was set up. Set up a new one",
+                own.name
+            );
             return Err(Error::Input(cause));
         }
         for (item, about) in missing {
             reporter.step(&format!("Writing as {}, caption {} of {total}", own.name, done + 1), done, total)?;
-            let request = Request {
-                writer: model.writer,
-                description: None,
-                book: Browsing { lines: if model.book { DEFAULT_BOOK_LINES } else { 0 }, ..Browsing::default() },
-                mode: design.mode,
-                hashtag: about.hashtag.clone(),
-                opening: String::new(),
-                mid_word: false,
-                count: 1,
-                candidates: *candidates,
-                creativity: *creativity,
-                seed: design.seed,
-                // A study measures the model, and its raters can flag what it writes.
-                allow_offensive: true,
-                shows_drafts: false,
-            };
             let picture = Picture::open(&study.picture(item))?;
-            engine.choose(model.choice.clone());
-            let written = engine.run(&quiet, |captioner| caption::write(captioner, &picture, &request, &quiet))?;
             let best =
-                written.captions.into_iter().next().map(|best| Caption { hashtag: best.hashtag, text: best.text });
+                model.best_caption(engine, &picture, design.mode, about.hashtag.as_deref(), design.seed, reporter)?;
+            let best = best.map(|best| Caption { hashtag: best.hashtag, text: best.text });
             Study::freeze(&mut study.store, &Captions::from([((item, system), best)]))?;
             done += 1;
         }
@@ -63,7 +48,7 @@ pub fn write(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Res
 
 /// Gives every caption the ranker's score.
 pub fn rank(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Result<()> {
-    let (mode, quiet) = (study.design.mode, quiet(reporter));
+    let (mode, quiet) = (study.design.mode, reporter.hushed_but_for_downloads());
     let source = format!("{}, {}", engine.choice().ranker.label("ranker"), engine.choice().adapter.label("adapter"));
     fill(study, RANK, &source, reporter, |picture, captions| {
         let mut rank = |caption: &String| {
@@ -79,7 +64,7 @@ pub fn rank(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Resu
 
 /// Gives every caption each score that is turned on, and downloads their networks if need be.
 pub fn score(study: &mut Study, scorer: &mut Scorer, reporter: &Reporter) -> Result<()> {
-    let quiet = quiet(reporter);
+    let quiet = reporter.hushed_but_for_downloads();
     for measure in Measure::ALL {
         if scorer.choice().open_head(measure)?.is_some() {
             scorer.fetch(measure.networks(), reporter)?;

@@ -4,6 +4,7 @@
 mod browser;
 mod commands;
 mod explaining;
+mod metrics;
 mod parity;
 mod scores;
 mod studies;

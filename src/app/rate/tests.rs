@@ -94,10 +94,10 @@ fn from_the_samples_to_a_report_exports_and_train() {
     }
     window.click("Finish").see("8 of 8 rated").click("Report").see("Mean ratings").see("Plot: Funniness");
     window.see("1.00 (interval not defined)").see("nothing was rated by two raters").click("Spread");
-    window.click("Score the captions").see("rank").see("fluency");
-    window.click("Count First").see("No ratings yet").click("Count First").see("Mean ratings");
+    window.reach("Score the captions").see("rank (Built-in ranker").see("fluency");
+    window.reach("Count First").see("No ratings yet").reach("Count First").see("Mean ratings");
 
-    window.click("Export").replace("Folder to save in", home.path().to_str().unwrap());
+    window.reach("Export").replace("Folder to save in", home.path().to_str().unwrap());
     window.click("LaTeX").see("my-study.tex").click("LaTeX").see("my-study-2.tex");
     assert!(fs::read_to_string(home.path().join("my-study.tex")).unwrap().contains("Ground truth & \\textbf{4."));
     window.click("Fit the ranker…").see("Fits the ranker to a study's ratings").see("4 pictures");

@@ -1,6 +1,10 @@
 //! Pages, sections and rows.
 
-use eframe::egui::{Align, Frame, Layout, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, vec2};
+use std::ops::RangeInclusive;
+
+use eframe::egui::{
+    Align, DragValue, Frame, Layout, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, emath, vec2,
+};
 
 use super::bold;
 use crate::app::theme::{self, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
@@ -103,5 +107,11 @@ pub fn setting_row(ui: &mut Ui, name: &str, meaning: &str, control: impl FnOnce(
     row(ui, SMALL_CONTROL_HEIGHT, |ui| {
         ui.label(name).on_hover_text(meaning);
         from_right(ui, control);
+    });
+}
+
+pub fn number<T: emath::Numeric>(ui: &mut Ui, name: &str, meaning: &str, value: &mut T, range: RangeInclusive<T>) {
+    setting_row(ui, name, meaning, |ui| {
+        ui.add_sized(NUMBER_SIZE, DragValue::new(value).range(range).speed(0.1)).accessible_name(format!("Set {name}"));
     });
 }

@@ -1,5 +1,6 @@
 //! The command line's grammar. `docs/commands.md` is its manual.
 
+mod eval;
 mod explaining;
 mod study;
 
@@ -16,6 +17,7 @@ use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::hub::ModelName;
 use crate::score::{Measure, Network, ScoreChoice};
+pub use eval::EvalArgs;
 pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
 pub use study::{NewStudyArgs, RatingsArgs, StudyAction, StudyArgs};
 
@@ -54,6 +56,8 @@ pub enum Command {
     Jobs(JobsArgs),
     /// Set up a blind rating study, send it to raters, and report on it
     Study(StudyArgs),
+    /// Compare predictions with references by BLEU, ROUGE, METEOR and CIDEr-D
+    Eval(EvalArgs),
     /// Look into a data set
     Dataset(DatasetArgs),
     /// Time one picture and 16 captions of 20 tokens

@@ -82,6 +82,11 @@ pub fn read_any_table<R: Record>(path: &Path, reporter: &Reporter, sink: Sink<R>
     }
 }
 
+/// Of a data set in any format, whether or not its pictures are at hand.
+pub fn read_rows(path: &Path, reporter: &Reporter, sink: Sink) -> Result<()> {
+    Source::recognise(path, reporter)?.read(reporter, sink)
+}
+
 pub struct Source {
     pub format: Format,
     pub notes: Vec<String>,

@@ -135,7 +135,7 @@ async function start() {
   });
 
   for (const [id, name] of Object.entries({ back: "back", return: "back", skip: "skip", flag: "flag", revisit: "revisit" })) {
-    $(id).onclick = () => act(name);
+    onSingleClick($(id), () => act(name));
   }
   $("save").onclick = $("finish").onclick = saveResults;
   $("help").onclick = () => read(true);

@@ -14,10 +14,11 @@ use tempfile::TempDir;
 use super::answer::{Answer, Reply};
 use super::booklet::Page;
 use super::protocol::Preset;
-use super::setup::{Contender, Order};
+use super::setup::Order;
 use super::sitting::Sitting;
 use super::store::Store;
 use super::*;
+use crate::contender::{Contender, Model};
 use crate::dataset::Mode;
 use crate::jobs::Reporter;
 

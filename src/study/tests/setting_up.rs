@@ -54,7 +54,7 @@ fn order_and_sides_are_each_rater_s_own_and_stay() {
 #[test]
 fn writing_goes_on_where_it_stopped_and_nobody_rates_before_it_ends() {
     let mut lab = Lab::new(4, 1, Preset::Funniness);
-    let model = Model { choice: ModelChoice::default(), writer: Writer::Quick, book: false };
+    let model = Model::new(ModelChoice::default(), Writer::Quick);
     lab.order.systems.push(("model".to_owned(), Contender::Model(Box::new(model))));
     let (mut study, steps) = (lab.create().unwrap(), AtomicUsize::new(0));
     let mut engine = Engine::new(Arc::new(Script::default()), ModelChoice::default());
@@ -92,7 +92,7 @@ fn rows_that_name_no_system_stay_apart_and_a_model_s_hashtag_does_not_give_it_aw
     let mut lab = Lab::new(1, 1, Preset::Paper);
     fs::write(lab.path("mixed.csv"), "image,text,system\nphoto-0.png,Theirs,rival\nphoto-0.png,Human,\n").unwrap();
     (lab.order.pictures, lab.order.mode) = (lab.path("mixed.csv"), Mode::Sarcasm);
-    let model = Model { choice: ModelChoice::default(), writer: Writer::Quick, book: false };
+    let model = Model::new(ModelChoice::default(), Writer::Quick);
     lab.order.systems.push(("model".to_owned(), Contender::Model(Box::new(model))));
     let (mut study, mut engine) =
         (lab.create().unwrap(), Engine::new(Arc::new(Script::default()), ModelChoice::default()));

@@ -220,6 +220,7 @@ impl RatingScreen {
         ui.add_space(HALF);
         widgets::row(ui, CONTROL_HEIGHT, |ui| {
             let is_rated = self.screen.ratings.iter().all(Option::is_some);
+            let is_double = ui.input(|input| input.pointer.button_double_clicked(eframe::egui::PointerButton::Primary));
             let buttons = [
                 (
                     icons::CARET_LEFT,
@@ -235,7 +236,7 @@ impl RatingScreen {
                 ),
             ];
             for (glyph, label, meaning, action) in buttons {
-                if widgets::action(ui, glyph, label, meaning) {
+                if widgets::action(ui, glyph, label, meaning) && !(is_double && action == Action::Skip && !is_rated) {
                     self.act(action);
                 }
             }

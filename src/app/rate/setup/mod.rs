@@ -2,29 +2,29 @@
 
 mod pictures;
 mod questions;
-mod systems;
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{DragValue, Frame, Panel, Ui, emath};
+use eframe::egui::{Frame, Panel, Ui};
 
 use super::errands::{Errands, Outcome};
 use crate::app::commands::Command;
+use crate::app::contenders::{self, NAME_WIDTH};
 use crate::app::intake::Intake;
 use crate::app::theme::{self, CONTROL_HEIGHT, LARGE_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::train::Train;
+use crate::app::widgets::number;
 use crate::app::{Shared, widgets};
+use crate::contender::Contender;
 use crate::dataset::Mode;
 use crate::files::{self, count};
 use crate::jobs::{Job, Wake};
 use crate::study::protocol::Preset;
-use crate::study::setup::{self, Contender, Order};
+use crate::study::setup::{self, Order};
 use crate::study::{Shelf, Staffing};
 use pictures::Pictures;
 
 const BUTTON_WIDTH: f32 = 168.0;
-const NAME_WIDTH: f32 = 200.0;
 
 pub struct Setup {
     name: String,
@@ -32,13 +32,6 @@ pub struct Setup {
     order: Order,
     pictures: Pictures,
     picking_table: Option<Job<Option<PathBuf>>>,
-}
-
-fn number<T: emath::Numeric>(ui: &mut Ui, name: &str, meaning: &str, value: &mut T, range: RangeInclusive<T>) {
-    widgets::setting_row(ui, name, meaning, |ui| {
-        ui.add_sized(widgets::NUMBER_SIZE, DragValue::new(value).range(range).speed(0.1))
-            .accessible_name(format!("Set {name}"));
-    });
 }
 
 impl Setup {
@@ -59,14 +52,22 @@ impl Setup {
     /// A file is a system's captions once there are pictures.
     pub fn take(&mut self, path: PathBuf) {
         let is_table = ["csv", "tsv", "jsonl"].iter().any(|ending| files::has_ending(&path, ending));
-        if is_table && self.pictures.found().is_some() { self.add_table(path) } else { self.pictures.open(path) }
+        if is_table && self.pictures.found().is_some() {
+            contenders::add_table(&mut self.order.systems, path)
+        } else {
+            self.pictures.open(path)
+        }
     }
 
     pub fn poll(&mut self, errands: &mut Errands) {
         if self.pictures.poll(errands) {
             self.order.split = None;
         }
-        errands.answer(&mut self.picking_table).flatten().into_iter().for_each(|path| self.add_table(path));
+        errands
+            .answer(&mut self.picking_table)
+            .flatten()
+            .into_iter()
+            .for_each(|path| contenders::add_table(&mut self.order.systems, path));
     }
 
     /// How many pictures the study will have at most.
@@ -134,7 +135,18 @@ impl Setup {
             if self.order.protocol == Preset::for_mode(mode).protocol() {
                 self.order.protocol = Preset::for_mode(self.order.mode).protocol();
             }
-            widgets::section(ui, |ui| self.systems(ui, train, &shared.model, intake));
+            widgets::section(ui, |ui| {
+                widgets::heading_row(
+                    ui,
+                    "2. Systems",
+                    "Each gives one caption for each picture. Raters never see these names.",
+                    |_| {},
+                );
+                let has_own = self.pictures.found().is_some_and(|found| found.has_captions);
+                if contenders::show(ui, &mut self.order.systems, Some(has_own), train, &shared.model) {
+                    self.picking_table = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl"]));
+                }
+            });
             widgets::section(ui, |ui| questions::show(ui, &mut self.order.protocol));
             widgets::section(ui, |ui| self.staffing(ui));
         });

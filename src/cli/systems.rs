@@ -1,0 +1,49 @@
+//! The systems that `--system` names.
+
+use std::path::Path;
+
+use crate::caption::Writer;
+use crate::contender::{Contender, Model};
+use crate::engine::{AdapterChoice, ModelChoice};
+use crate::error::{At, Error, Result};
+use crate::files;
+use crate::train::runs::Runs;
+
+pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
+    let (name, source) = typed.split_once('=').filter(|(name, _)| !name.contains(':')).unwrap_or(("", typed));
+    let (kind, place) = source.split_once(':').map_or((source, None), |(kind, place)| (kind, Some(Path::new(place))));
+    let kind = kind.trim().to_lowercase();
+    let (kind, book) = kind.strip_suffix("+book").map_or((&*kind, false), |kind| (kind, true));
+    let writing = |writer| {
+        let mut model = Model { book, ..Model::new(choice.clone(), writer) };
+        *model.adapter_mut() = match place.map_or_else(|| model.adapter_mut().clone(), AdapterChoice::named) {
+            // The study may be resumed from another working folder.
+            AdapterChoice::Folder(folder) => AdapterChoice::Folder(std::path::absolute(&folder).at(&folder)?),
+            other => other,
+        };
+        Ok::<_, Error>(Contender::Model(Box::new(model)))
+    };
+    let contender = match (kind, place, book) {
+        ("own", None, false) => Contender::Own,
+        ("table", Some(path), false) => Contender::Table(path.to_owned()),
+        ("quick", ..) => writing(Writer::Quick)?,
+        ("best", ..) => writing(Writer::Best)?,
+        ("run", Some(run), _) => {
+            let run = Runs::in_data_folder(&files::data_folder()).find(&run.to_string_lossy())?;
+            let model = Model::of_run(&run, &run.recipe()?, choice);
+            let model =
+                model.ok_or_else(|| Error::file(&run.folder, "this run trained a score, which writes nothing"))?;
+            Contender::Model(Box::new(Model { book, ..model }))
+        }
+        _ => {
+            let forms = "own, table:FILE, quick[:ADAPTER], best[:ADAPTER] or run:NAME";
+            return Err(Error::Input(format!("the system \"{typed}\" is not one of {forms}")));
+        }
+    };
+    let usual = match (&contender, place) {
+        (Contender::Table(path), _) => files::name(&path.with_extension("")),
+        (_, Some(place)) => format!("{kind} {}", files::name(place)),
+        _ => kind.to_owned(),
+    };
+    Ok((if name.is_empty() { usual + if book { " with book" } else { "" } } else { name.to_owned() }, contender))
+}
