@@ -2,6 +2,7 @@
 
 usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
                         [tiny-scores] [real-scores] [tiny-explain] [real-explain]
+                        [tiny-objects] [real-objects]
 
 With no part named, it makes them all.
 """
@@ -14,6 +15,7 @@ from pathlib import Path
 import explain_reference
 import larger_reference
 import numpy as np
+import perception_reference
 import score_reference
 import tiny_model
 import training_reference
@@ -100,7 +102,8 @@ def main(parts: list[str]) -> None:
         write_writer_parity("tiny-writer", str(FIXTURES / "tiny/writer"), adapters)
     if "real-writer" in parts:
         write_writer_parity("real-writer", "HuggingFaceTB/SmolLM2-1.7B-Instruct", ["models/larger"])
-    for name, reference in {"scores": score_reference, "explain": explain_reference}.items():
+    references = {"scores": score_reference, "explain": explain_reference}
+    for name, reference in (references | {"objects": perception_reference}).items():
         for size in ["tiny", "real"]:
             if f"{size}-{name}" in parts:
                 reference.write(ROOT, real=size == "real")
@@ -108,5 +111,5 @@ def main(parts: list[str]) -> None:
 
 if __name__ == "__main__":
     ALL = "pictures tiny training real tiny-writer real-writer tiny-scores real-scores"
-    ALL += " tiny-explain real-explain"
+    ALL += " tiny-explain real-explain tiny-objects real-objects"
     main(sys.argv[1:] or ALL.split())

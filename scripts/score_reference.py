@@ -145,7 +145,9 @@ def write_tiny(folder: Path) -> None:
     heads = [random_head(60, 28, 5, 3, 0), random_head(54, 0, 4, 0, 3), random_head(3, 0, 0, 0, 0)]
     # As drawn, the judge counts the whole picture against a caption, and its Grad-CAM is empty.
     heads[0]["picture.scale"] *= -1
-    for name, head in zip(HEADS, heads, strict=True):
+    emotion = {"text.linear": torch.randn(54, 7), "bias": torch.zeros(1, 7)}
+    heads.append(random_head(54, 0, 0, 0, 0) | emotion)
+    for name, head in zip([*HEADS, "emotion"], heads, strict=True):
         save_file(head, folder / f"{name}.safetensors", {"head_format": "1"})
 
 

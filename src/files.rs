@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{At, Error, Result};
 
@@ -116,6 +117,23 @@ pub fn free_name(folder: &Path, name: &str) -> PathBuf {
         .filter(|path| !path.exists())
         .or_else(|| numbered.find(|path| !path.exists()))
         .unwrap_or_default()
+}
+
+/// serde's own way fails for a name that is not UTF-8.
+pub fn serialize_path<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(&path.display())
+}
+
+/// A path as it is typed or pasted, if there is one.
+pub fn typed_path(text: &str) -> Option<PathBuf> {
+    Some(text.trim().trim_matches('"'))
+        .filter(|text| !text.is_empty())
+        .map(|text| text.strip_prefix("~/").zip(dirs::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest)))
+}
+
+/// A name as names are compared: in lower case, and with accents as Windows stores them and not as macOS does.
+pub fn folded(name: &str) -> String {
+    name.to_lowercase().nfc().collect()
 }
 
 /// The last part of a path, for showing.

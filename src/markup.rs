@@ -24,6 +24,8 @@ impl Cell {
 
     /// A difference with its p-value, marked if that is under 0.05.
     pub fn tested(difference: String, p: f64) -> Self {
+        let is_nothing = difference.chars().all(|c| "+-0.".contains(c));
+        let difference = if is_nothing { difference.trim_start_matches(['+', '-']) } else { &difference };
         let detail = if p < 0.001 { "(p < 0.001)".to_owned() } else { format!("(p = {p:.3})") };
         Self { detail, marked: p < SIGNIFICANT, ..difference.into() }
     }

@@ -27,6 +27,7 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut 
                 (Workspace::Explain, Command::ShowExplain, "Explain"),
                 (Workspace::Rate, Command::ShowRate, "Rate"),
                 (Workspace::Evaluate, Command::ShowEvaluate, "Evaluate"),
+                (Workspace::Data, Command::ShowData, "Data"),
             ] {
                 commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
             }

@@ -22,6 +22,8 @@ pub enum Command {
     RemoveCaption,
     UndoRemove,
     ToggleHeatmap,
+    ToggleWords,
+    ToggleObjects,
     ZoomIn,
     ZoomOut,
     ZoomToFit,
@@ -47,6 +49,9 @@ pub enum Command {
     OpenPack,
     ShowEvaluate,
     Compare,
+    ShowData,
+    MeasureLanguage,
+    TryFilters,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,6 +62,7 @@ pub enum Workspace {
     Train,
     Rate,
     Evaluate,
+    Data,
 }
 
 impl Workspace {
@@ -74,7 +80,7 @@ pub struct Facts {
 
 impl Command {
     /// A shortcut with Shift comes before the same one without, which would match it too.
-    pub const ALL: [Self; 41] = [
+    pub const ALL: [Self; 46] = [
         Self::OpenFolder,
         Self::OpenPictures,
         Self::CloseAllPictures,
@@ -91,6 +97,8 @@ impl Command {
         Self::RemoveCaption,
         Self::UndoRemove,
         Self::ToggleHeatmap,
+        Self::ToggleWords,
+        Self::ToggleObjects,
         Self::ZoomIn,
         Self::ZoomOut,
         Self::ZoomToFit,
@@ -116,6 +124,9 @@ impl Command {
         Self::OpenPack,
         Self::ShowEvaluate,
         Self::Compare,
+        Self::ShowData,
+        Self::MeasureLanguage,
+        Self::TryFilters,
     ];
 
     pub fn facts(self) -> Facts {
@@ -139,6 +150,8 @@ impl Command {
             Self::RemoveCaption => ("Remove", icons::TRASH, bare(Key::Delete)),
             Self::UndoRemove => ("Undo", "", command(Key::Z)),
             Self::ToggleHeatmap => ("Heatmap", icons::EYE, bare(Key::H)),
+            Self::ToggleWords => ("Words in the picture", icons::TEXT, bare(Key::T)),
+            Self::ToggleObjects => ("Objects in the picture", icons::BOX, bare(Key::B)),
             Self::ZoomIn => ("Zoom in", icons::PLUS, bare(Key::Plus)),
             Self::ZoomOut => ("Zoom out", icons::MINUS, bare(Key::Minus)),
             Self::ZoomToFit => ("Fit to the window", icons::FIT, bare(Key::Num0)),
@@ -164,6 +177,9 @@ impl Command {
             Self::OpenPack => ("Open a pack or ratings…", icons::FILE, None),
             Self::ShowEvaluate => ("Go to Evaluate", icons::CHART, command(Key::Num5)),
             Self::Compare => ("Compare", icons::PLAY, command(Key::Enter)),
+            Self::ShowData => ("Go to Data", icons::DATABASE, command(Key::Num6)),
+            Self::MeasureLanguage => ("Measure", icons::PLAY, None),
+            Self::TryFilters => ("Try the filters", icons::FUNNEL, None),
         };
         Facts { label, icon, shortcut }
     }
@@ -174,7 +190,13 @@ impl Command {
             Self::OpenFolder | Self::OpenPictures | Self::ToggleTheme | Self::OpenSettings | Self::DownloadModel => {
                 None
             }
-            Self::ShowCreate | Self::ShowTrain | Self::ShowExplain | Self::ShowRate | Self::ShowEvaluate => None,
+            Self::ShowCreate
+            | Self::ShowTrain
+            | Self::ShowExplain
+            | Self::ShowRate
+            | Self::ShowEvaluate
+            | Self::ShowData => None,
+            Self::MeasureLanguage | Self::TryFilters => Some(Workspace::Data),
             Self::Compare => Some(Workspace::Evaluate),
             Self::NewStudy | Self::CreateStudy | Self::OpenPack => Some(Workspace::Rate),
             Self::PreviousWord | Self::NextWord | Self::AddPane | Self::ExportFigure => Some(Workspace::Explain),

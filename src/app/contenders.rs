@@ -74,7 +74,7 @@ pub fn show(ui: &mut Ui, systems: &mut Systems, has_own: Option<bool>, train: &T
                     Contender::Own => "The best-scored of each picture's own captions".to_owned(),
                     Contender::Table(path) => path.display().to_string(),
                     Contender::Model(model) => {
-                        ui.checkbox(&mut model.book, "Joke book")
+                        widgets::checkbox(ui, &mut model.book, "Joke book")
                             .on_hover_text("Lets the book's lines compete, as in Create.");
                         model.describe()
                     }

@@ -1,6 +1,7 @@
 //! Code points in the Phosphor icon font.
 
 pub const BARBELL: &str = "\u{e0b6}";
+pub const BOX: &str = "\u{e6ce}";
 pub const CARET_DOWN: &str = "\u{e136}";
 pub const CARET_LEFT: &str = "\u{e138}";
 pub const CARET_RIGHT: &str = "\u{e13a}";
@@ -9,6 +10,7 @@ pub const CHIP: &str = "\u{e610}";
 pub const CLOSE: &str = "\u{e4f6}";
 pub const COLUMNS: &str = "\u{e546}";
 pub const COPY: &str = "\u{e1ca}";
+pub const DATABASE: &str = "\u{e1de}";
 pub const DOWNLOAD: &str = "\u{e20c}";
 pub const EXPORT: &str = "\u{eaf0}";
 pub const EYE: &str = "\u{e220}";
@@ -16,6 +18,7 @@ pub const FILE: &str = "\u{e23a}";
 pub const FIT: &str = "\u{e1d0}";
 pub const FLAG: &str = "\u{e244}";
 pub const FOLDER: &str = "\u{e256}";
+pub const FUNNEL: &str = "\u{e266}";
 pub const GEAR: &str = "\u{e272}";
 pub const HASH: &str = "\u{e2a2}";
 pub const INFO: &str = "\u{e2ce}";
@@ -33,5 +36,6 @@ pub const SPARKLE: &str = "\u{e6a2}";
 pub const SPEECH: &str = "\u{e178}";
 pub const STACK: &str = "\u{e466}";
 pub const STAR: &str = "\u{e46a}";
+pub const TEXT: &str = "\u{e48a}";
 pub const TRASH: &str = "\u{e4a6}";
 pub const WARNING: &str = "\u{e4e2}";

@@ -1,13 +1,16 @@
 //! The window. It shows and asks: models, pictures and the library all work on other threads.
 
 mod canvas;
+mod chooser;
 mod chrome;
 mod commands;
 mod confirm;
 mod contenders;
 mod create;
+mod data;
 #[cfg(test)]
 mod driver;
+mod effort;
 mod evaluate;
 mod explain;
 mod icons;
@@ -42,6 +45,7 @@ use crate::library::Library;
 use crate::train::runs::queue;
 use commands::{Command, Focus, Workspace};
 use create::Create;
+use data::Data;
 use evaluate::Evaluate;
 use explain::Explain;
 use intake::Intake;
@@ -130,6 +134,7 @@ struct Studio {
     train: Train,
     rate: Rate,
     evaluate: Evaluate,
+    data: Data,
     workspace: Workspace,
     shared: Shared,
     saved_settings: Settings,
@@ -164,6 +169,7 @@ impl Studio {
             train: Train::new(&launch.data_folder, launch.starter, &wake),
             rate,
             evaluate: Evaluate::new(&launch.data_folder),
+            data: Data::new(&launch.data_folder, &wake),
             workspace,
             shared: Shared {
                 settings: launch.settings.clone(),
@@ -195,6 +201,8 @@ impl Studio {
             Command::ShowTrain => self.workspace = Workspace::Train,
             Command::ShowExplain => self.workspace = Workspace::Explain,
             Command::ShowEvaluate => self.workspace = Workspace::Evaluate,
+            Command::ShowData => self.workspace = Workspace::Data,
+            other if other.workspace() == Some(Workspace::Data) => self.data.carry_out(other, &self.shared),
             Command::Compare => self.evaluate.start(&self.shared),
             Command::ShowRate => {
                 self.workspace = Workspace::Rate;
@@ -233,6 +241,7 @@ impl eframe::App for Studio {
         self.explain.poll(&self.create, self.workspace == Workspace::Explain, shared);
         self.train.poll(shared);
         self.evaluate.poll(shared);
+        self.data.poll(shared);
         if let Some((preset, data)) = self.rate.poll(shared) {
             self.train.propose(preset, data);
             self.workspace = Workspace::Train;
@@ -253,6 +262,7 @@ impl eframe::App for Studio {
         match self.workspace {
             Workspace::Rate => self.rate.receive(ctx),
             Workspace::Evaluate => self.evaluate.receive(ctx),
+            Workspace::Data => self.data.receive(ctx, &mut shared.notices),
             Workspace::Create | Workspace::Explain => self.intake.receive(ctx, self.focus, &mut shared.notices),
             Workspace::Train => self.train.receive(ctx),
         }
@@ -269,6 +279,7 @@ impl eframe::App for Studio {
         }
         match self.workspace {
             Workspace::Evaluate => self.evaluate.show(ui, &self.train, shared, &self.intake),
+            Workspace::Data => self.data.show(ui, shared, &self.intake),
             Workspace::Rate => self.rate.show(ui, &self.train, shared, &self.intake),
             Workspace::Create => self.create.show(ui, shared, &mut self.intake),
             Workspace::Explain => {

@@ -14,6 +14,7 @@ use crate::device::{self, Device, Offer, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
 use crate::jobs::{Job, Worker};
+use crate::score::Duty;
 use crate::train::Subject;
 
 const WIDTH: f32 = 496.0;
@@ -164,19 +165,20 @@ impl SettingsDialog {
         });
         ui.add_space(GAP);
         for kind in Subject::ALL {
-            let Some(measure) = kind.measure() else { continue };
-            self.trained(ui, &widgets::capitalised(measure.name()), kind.noun(), kind, choice, intake);
+            let Some(duty) = kind.duty() else { continue };
+            let name = if let Duty::Score(measure) = duty { measure.name() } else { duty.name() };
+            self.trained(ui, &widgets::capitalised(name), kind.noun(), kind, choice, intake);
             ui.add_space(-GAP);
-            ui.add(Label::new(widgets::hint(ui, measure.meaning())).wrap());
+            ui.add(Label::new(widgets::hint(ui, duty.meaning())).wrap());
         }
         ui.add_space(GAP);
         setting(ui, "Networks", |ui| {
             if ui.button("Folder…").accessible_name("Choose a folder of networks…").clicked() {
-                let asking = "Choose a folder that holds all-MiniLM-L6-v2, gpt2 and resnet-50";
+                let asking = "Choose a folder that holds all-MiniLM-L6-v2, gpt2 and the others";
                 self.picking = Some((intake.pick_folder(asking), Slot::ScoreModels));
             }
             choice.scores.models.take_if(|_| ui.button("Default").clicked());
-            in_use(ui, &choice.scores.models.as_deref().map_or("MiniLM, GPT-2 and ResNet-50".to_owned(), files::name));
+            in_use(ui, &choice.scores.models.as_deref().map_or("From Hugging Face".to_owned(), files::name));
         });
     }
 

@@ -3,9 +3,10 @@
 use eframe::egui::text::LayoutJob;
 use eframe::egui::{Align, FontSelection, Grid, Label, RichText, ScrollArea, Ui, vec2};
 
+use super::notices::Notices;
 use super::theme::{self, GAP, WIDE, palette};
-use super::widgets;
-use crate::markup::{Cell, Table};
+use super::{icons, widgets};
+use crate::markup::{self, Cell, Table};
 
 /// The exports have them all.
 const ROWS_SHOWN: usize = 200;
@@ -50,6 +51,17 @@ pub fn grid(ui: &mut Ui, table: &Table, mut extra: impl FnMut(&mut Ui, Option<us
             format!("These are the first {ROWS_SHOWN} of {}. The exports have them all.", table.rows.len()),
         );
     }
+}
+
+pub fn copy_buttons(ui: &mut Ui, tables: &[Table], notes: &[String], notices: &mut Notices) {
+    ui.horizontal(|ui| {
+        for (label, is_latex) in [("Copy as Markdown", false), ("Copy as LaTeX", true)] {
+            if widgets::action(ui, icons::COPY, label, "The tables, with their notes.") {
+                ui.ctx().copy_text(markup::document(tables, notes, is_latex));
+                notices.confirm("Copied", None);
+            }
+        }
+    });
 }
 
 fn cell(ui: &mut Ui, cell: &Cell) {

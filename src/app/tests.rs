@@ -302,6 +302,8 @@ fn cards_have_scores_and_a_typed_caption_has_them_or_a_reason() {
     let expected: serde_json::Value =
         serde_json::from_str(include_str!("../../tests/fixtures/tiny-scores.json")).unwrap();
     let case = &expected["cases"][1];
+    let width = |window: &Window| window.harness.get_by_label("Write captions").rect().width();
+    let first_width = width(window.see("Write captions"));
     window.enter("Your own caption", case["caption"].as_str().unwrap());
     for name in ["Humour", "Benign", "Fluency"] {
         let figure = (100.0 * case[name.to_lowercase()].as_f64().unwrap()).floor() / 100.0;
@@ -310,6 +312,7 @@ fn cards_have_scores_and_a_typed_caption_has_them_or_a_reason() {
     window.enter("Your own caption", "?!").see("No scores: the caption has no words.");
     window.click("Write captions").see("Diversity 0.").lose("score …");
     assert_eq!(window.harness.query_all_by_label_contains("Fluency score 0.").count(), 6);
+    assert_eq!(width(&window), first_width);
     window.click("Settings…").click("Scores").click("Use none: humour judge").click("Close settings");
     window.lose("Humour score").see("Fluency score 0.");
 }

@@ -85,7 +85,12 @@ impl Loader for Script {
     }
 
     fn scorer(&self, choice: &ModelChoice) -> Scorer {
-        let models = crate::score::tests::tiny().models.filter(|_| !self.0.lacks_scores.load(SeqCst));
+        let models = choice
+            .scores
+            .models
+            .clone()
+            .or(crate::score::tests::tiny().models)
+            .filter(|_| !self.0.lacks_scores.load(SeqCst));
         Scorer::new(Hub::empty_and_offline(), ScoreChoice { models, ..choice.scores.clone() })
     }
 
@@ -135,8 +140,8 @@ impl Captioner for Script {
         Ok(answers.iter().map(|answer| answer.ends_with(SWEARING)).collect())
     }
 
-    fn score(&mut self, _: &Picture, _: &Question, _: &Reporter) -> Result<Score> {
-        unreachable!("scores are tested on the tiny model")
+    fn score(&mut self, _: &Picture, question: &Question, _: &Reporter) -> Result<Score> {
+        Ok(Score { tokens: Vec::new(), logprobs: Vec::new(), rank: question.caption.len() as f32 })
     }
 
     fn probe<'a>(&'a mut self, picture: &'a Picture, _: Mode, caption: &str) -> Result<Box<dyn Probe + 'a>> {

@@ -11,7 +11,6 @@ use crate::caption::Ranker;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::nn::Adapter;
-use crate::score::Measure;
 use crate::score::head::Head;
 use crate::train::Subject;
 use crate::train::runs::{Run, Runs, State, Status, Stop, queue};
@@ -29,7 +28,7 @@ struct Entry<'a> {
     adapter: Option<String>,
     /// Or a ranker.
     ranker: Option<String>,
-    /// Or a score's head.
+    /// Or a head.
     head: Option<String>,
     adapter_step: Option<usize>,
     valid_cross_entropy: Option<f64>,
@@ -40,12 +39,12 @@ struct Entry<'a> {
 
 pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
     let folder = run.folder.display().to_string();
-    let measure = Measure::ALL.into_iter().find(|measure| Head::is_in(&run.folder, *measure));
+    let duty = Subject::ALL.into_iter().filter_map(Subject::duty).find(|duty| Head::is_in(&run.folder, *duty));
     let entry = Entry {
         name: run.name(),
         adapter: Adapter::is_in(&run.folder).then(|| folder.clone()),
         ranker: Ranker::is_in(&run.folder).then(|| folder.clone()),
-        head: measure.map(|_| folder.clone()),
+        head: duty.map(|_| folder.clone()),
         folder,
         state: status.state,
         step: status.step,
@@ -69,7 +68,7 @@ pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
         entry.valid_cross_entropy.map(|value| format!("valid cross-entropy {value:.3}")),
         entry.adapter.map(|folder| format!("{flag} {folder}")),
         entry.ranker.map(|folder| format!("--ranker {folder}")),
-        entry.head.zip(measure).map(|(folder, measure)| format!("--{} {folder}", measure.head_name())),
+        entry.head.zip(duty).map(|(folder, duty)| format!("--{} {folder}", duty.name())),
     ];
     Ok(print(facts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim_end())?)
 }

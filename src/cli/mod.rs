@@ -10,6 +10,7 @@ mod eval;
 mod explain;
 mod jobs;
 mod models;
+mod perceive;
 mod score;
 mod signals;
 mod study;
@@ -90,6 +91,7 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
         Command::Study(args) => study::run(args, &choice, &mut console)?,
         Command::Eval(args) => eval::run(args, &choice, &mut console)?,
         Command::Dataset(args) => dataset::run(args, &mut console)?,
+        Command::Perceive(args) => perceive::run(&args, &mut console)?,
         Command::Bench(args) if args.explain => bench::run_explaining(&args, &mut console)?,
         Command::Bench(args) => bench::run(&args, hub, choice, &mut console)?,
         Command::Models(args) => models::run(args, hub, &choice, &mut console)?,

@@ -24,15 +24,17 @@ struct Entry {
     writer: Option<Writer>,
     /// Whether the scores use it.
     scores: bool,
+    /// The word that pulls it, if it is no writer's.
+    group: Option<&'static str>,
     downloaded: bool,
     bytes_on_disk: u64,
-    /// Known in advance only for the writers' and the scores' own models.
+    /// Known in advance only for Punchline's own models.
     download_bytes: Option<u64>,
     path: Option<PathBuf>,
 }
 
 fn network(name: &ModelName) -> Option<Network> {
-    Network::ALL.into_iter().find(|network| network.name() == *name)
+    Network::all().find(|network| network.name() == *name)
 }
 
 fn files_of(name: &ModelName) -> &'static [&'static str] {
@@ -47,7 +49,8 @@ impl Entry {
             name: name.as_str().to_owned(),
             default: writer == Some(Writer::Quick),
             writer,
-            scores: network(name).is_some(),
+            scores: network(name).is_some_and(|network| Network::SCORES.contains(&network)),
+            group: network(name).map(Network::group),
             downloaded: path.is_some(),
             bytes_on_disk: hub.bytes_on_disk(name),
             download_bytes: writer.map(Writer::download_bytes).or(network(name).map(Network::download_bytes)),
@@ -63,11 +66,11 @@ impl Entry {
             (false, bytes) => format!("{} downloaded so far{whole}", files::size(bytes)),
         };
         let role = match self.writer {
-            Some(Writer::Quick) => " (default)",
-            Some(Writer::Best) => " (larger writer)",
-            None if self.scores => " (scores)",
-            None => "",
+            Some(Writer::Quick) => Some("default"),
+            Some(Writer::Best) => Some("larger writer"),
+            None => self.group,
         };
+        let role = role.map(|role| format!(" ({role})")).unwrap_or_default();
         format!("{}{role}  {state}", self.name)
     }
 }
@@ -87,7 +90,7 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
                 .iter()
                 .cloned()
                 .chain(others)
-                .chain(Network::ALL.map(Network::name))
+                .chain(Network::all().map(Network::name))
                 .map(|name| Entry::new(&hub, &name))
                 .collect();
             if args.json {
@@ -118,7 +121,9 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
             }
             names.iter().try_for_each(|name| {
                 let freed = hub.remove(name)?;
-                [converted::folder(), train::features_folder()].iter().for_each(|folder| converted::tidy(folder));
+                [converted::folder(), train::features_folder(), crate::perceive::cache_folder()]
+                    .iter()
+                    .for_each(|folder| converted::tidy(folder));
                 if args.json {
                     print_json(&json!({ "name": name.as_str(), "bytes_freed": freed }))
                 } else {

@@ -1,4 +1,4 @@
-//! What the system's signals do to a process that trains.
+//! What the system's signals do to a process that trains or curates.
 
 use std::io;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::jobs::Reporter;
 pub struct Signals(Arc<AtomicBool>);
 
 impl Signals {
-    /// From now on, Ctrl+C or a request to terminate pauses the run. A second one does not wait for that.
+    /// From now on, Ctrl+C or a request to terminate cancels the job, which pauses a run. A second one does not wait for that.
     pub fn catch() -> io::Result<Self> {
         let raised = Arc::default();
         for signal in [consts::SIGINT, consts::SIGTERM] {

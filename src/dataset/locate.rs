@@ -19,7 +19,7 @@ impl Locator {
         if path.is_file() {
             return Some(path.to_owned());
         }
-        let (folder, name) = (path.parent()?, files::name(path).to_lowercase());
+        let (folder, name) = (path.parent()?, files::folded(&files::name(path)));
         let mut look = |folder: PathBuf| self.0.entry(folder).or_insert_with_key(|key| list(key)).get(&name).cloned();
         look(folder.to_owned()).or_else(|| look(folder.join("images")))
     }
@@ -32,5 +32,5 @@ fn list(folder: &Path) -> HashMap<String, PathBuf> {
     found.sort_by(|a, b| b.cmp(a));
     let stems = found.iter().filter(|path| picture::named_as_picture(path)).map(|path| (path.with_extension(""), path));
     let names = found.iter().map(|path| (path.clone(), path));
-    stems.chain(names).map(|(key, path)| (files::name(&key).to_lowercase(), path.clone())).collect()
+    stems.chain(names).map(|(key, path)| (files::folded(&files::name(&key)), path.clone())).collect()
 }

@@ -1,5 +1,6 @@
 //! Pictures with captions, as examples: the two modes, caption tables and whole data sets.
 
+mod histogram;
 mod labelled;
 mod locate;
 mod number;
@@ -13,7 +14,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use labelled::{Labelled, LabelledSet};
+pub use histogram::Histogram;
+pub use labelled::{EMOTIONS, Labelled, LabelledSet, Scheme};
 pub use locate::Locator;
 pub use rated::{Rated, Scale, inert};
 pub use readers::{read_any_table, read_rows, read_table};

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::number::{Convention, Reading};
 use super::readers;
 use super::row::{Column, Record};
@@ -83,7 +85,7 @@ impl Record for Rated {
 
     fn from_cells<S: AsRef<str>>(_: &Path, cell: impl Fn(Column) -> Result<Option<S>, String>) -> Result<Self, String> {
         let cell = |column| {
-            let text = cell(column)?.map(|text| restored(text.as_ref().trim()).to_owned());
+            let text = cell(column)?.map(|text| restored(text.as_ref().trim()).nfc().collect::<String>());
             Ok::<_, String>(text.filter(|text| !text.is_empty()))
         };
         let needed = |column: Column| cell(column)?.ok_or_else(|| format!("the row has no \"{}\"", column.names()[0]));

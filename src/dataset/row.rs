@@ -90,6 +90,7 @@ pub enum Column {
     Score,
     System,
     Offensive,
+    Emotion,
     Item,
     Rater,
     Criterion,
@@ -99,7 +100,7 @@ pub enum Column {
 }
 
 impl Column {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::Image,
         Self::ImageId,
         Self::Text,
@@ -109,6 +110,7 @@ impl Column {
         Self::Score,
         Self::System,
         Self::Offensive,
+        Self::Emotion,
         Self::Item,
         Self::Rater,
         Self::Criterion,
@@ -129,6 +131,7 @@ impl Column {
             Self::Score => &["score", "funny_score", "votes"],
             Self::System => &["system"],
             Self::Offensive => &["offensive", "is_toxic", "toxic"],
+            Self::Emotion => &["emotion"],
             Self::Item => &["item", "item_id", "image", "picture"],
             Self::Rater => &["rater", "rater_id", "annotator"],
             Self::Criterion => &["criterion", "criteria"],

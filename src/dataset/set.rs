@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::locate::Locator;
 use super::number::{Convention, Reading};
 use super::readers::{Format, NO_CAPTIONS, Source};
-use super::{Kind, Row, Split};
+use super::{Kind, Mode, Row, Split, split_hashtag};
 use crate::error::{At, Error, Result};
 use crate::jobs::Reporter;
 use crate::{files, picture};
@@ -24,6 +24,13 @@ pub struct Caption {
     pub origin: Origin,
     score: Reading,
     system: u32,
+}
+
+impl Caption {
+    /// Its hashtag, if it is sarcastic, and the rest.
+    pub fn parts(&self) -> (Option<String>, String) {
+        split_hashtag(if let Kind::Of(mode) = self.kind { mode } else { Mode::Humour }, &self.answer)
+    }
 }
 
 /// A line in one of a data set's files. Small, because every caption has one.
@@ -95,8 +102,8 @@ impl Skipped {
 pub enum Purpose {
     Writing,
     Ranking,
-    /// The benign head's, which reads labelled texts and not a [`DataSet`].
-    Screening,
+    /// A head's, which reads labelled texts and not a [`DataSet`].
+    Sorting(super::Scheme),
 }
 
 pub struct DataSet {

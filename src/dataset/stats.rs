@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::readers::Format;
-use super::{DataSet, Skipped, Split};
+use super::{DataSet, Histogram, Skipped, Split};
 use crate::files::count;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -27,6 +27,7 @@ pub struct Scores {
     pub least: f32,
     pub mean: f32,
     pub most: f32,
+    pub histogram: Histogram,
 }
 
 #[derive(Debug, Serialize)]
@@ -38,6 +39,11 @@ pub struct Stats {
     /// Captions in each.
     pub modes: BTreeMap<&'static str, usize>,
     pub mean_words: f32,
+    pub captions_per_picture: f32,
+    /// Of pictures, by their number of captions.
+    pub captions_histogram: Histogram,
+    /// Of captions, by their number of words.
+    pub words_histogram: Histogram,
     pub scores: Option<Scores>,
     pub skipped: Skipped,
     pub notes: Vec<String>,
@@ -56,19 +62,24 @@ impl Stats {
             *modes.entry(caption.kind.name()).or_default() += 1;
         }
         let usable = Counts { pictures: set.pictures.len(), captions: captions().count() };
-        let words: usize = captions().map(|caption| caption.answer.split(' ').count()).sum();
+        let lengths: Vec<usize> = captions().map(|caption| caption.answer.split(' ').count()).collect();
         let scores: Vec<f32> = captions().filter_map(|caption| set.score(caption)).collect();
+        let [least, most] = [f32::min, f32::max].map(|pick| scores.iter().copied().reduce(pick));
         Self {
             format: set.format,
             usable,
             splits,
             modes,
-            mean_words: words as f32 / usable.captions as f32,
-            scores: (!scores.is_empty()).then(|| Scores {
+            mean_words: lengths.iter().sum::<usize>() as f32 / usable.captions as f32,
+            captions_per_picture: usable.captions as f32 / usable.pictures as f32,
+            captions_histogram: Histogram::of_captions(set.pictures.iter().map(|picture| picture.captions.len())),
+            words_histogram: Histogram::of_words(lengths.into_iter()),
+            scores: least.zip(most).map(|(least, most)| Scores {
                 captions: scores.len(),
-                least: scores.iter().copied().fold(f32::INFINITY, f32::min),
+                least,
                 mean: (scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64) as f32,
-                most: scores.iter().copied().fold(f32::NEG_INFINITY, f32::max),
+                most,
+                histogram: Histogram::of_scores(&scores, least, most),
             }),
             skipped: set.skipped.clone(),
             notes: set.notes.clone(),

@@ -39,7 +39,9 @@ impl Loader for Hub {
     }
 
     fn scorer(&self, choice: &ModelChoice) -> Scorer {
-        Scorer::new(self.clone(), choice.scores.clone())
+        let mut scorer = Scorer::new(self.clone(), choice.scores.clone());
+        scorer.perceiver.cache = Some(crate::perceive::cache_folder());
+        scorer
     }
 
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {

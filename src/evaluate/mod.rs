@@ -120,7 +120,9 @@ fn score(
         let (mut outcomes, stage) = (Vec::new(), format!("Giving {} the {} score", system.name, measure.name()));
         for own in &system.predictions {
             reporter.step(&stage, outcomes.len(), system.predictions.len())?;
-            let picture = (measure == Measure::Humour).then(|| Picture::open(&all.pictures[own.picture].path));
+            let path = &all.pictures[own.picture].path;
+            let is_read = measure == Measure::Benign && scorer.perceiver.can_read() && path.is_file();
+            let picture = (measure == Measure::Humour || is_read).then(|| Picture::open(path));
             match picture.transpose() {
                 Ok(picture) => outcomes.extend(scorer.measure(
                     measure,

@@ -40,7 +40,7 @@ pub struct References {
 
 /// "a/b.jpg" gives "a/b" and then "b".
 fn tails(image: &str) -> Vec<String> {
-    let path = PathBuf::from(image.trim().replace('\\', "/").to_lowercase());
+    let path = PathBuf::from(crate::files::folded(image.trim()).replace('\\', "/"));
     let path = if picture::named_as_picture(&path) { path.with_extension("") } else { path };
     let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
     let parts: Vec<_> = parts.map(|part| part.as_os_str().to_string_lossy()).collect();

@@ -4,6 +4,7 @@ mod cache;
 mod checksum;
 mod choice;
 mod client;
+mod network;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use crate::jobs::Reporter;
 use cache::Repository;
 pub use choice::AdapterChoice;
 use client::Client;
+pub use network::{GRAPH, GRAPH_CONFIG, Network};
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
@@ -112,7 +114,9 @@ impl Hub {
     /// Brings the cache up to the hub's main branch, checks every byte, and replaces damaged files.
     pub fn pull(&self, model: &ModelName, files: &[&str], reporter: &Reporter) -> Result<PathBuf> {
         if self.offline {
-            return Err(model.failure("HF_HUB_OFFLINE is set. Unset it, or give a folder with `--model`"));
+            return Err(
+                model.failure("HF_HUB_OFFLINE is set. Unset it, or give a folder with `--model` or `--score-models`")
+            );
         }
         let stage = format!("Downloading {}", model.short());
         reporter.step(&stage, 0, 1)?;

@@ -19,6 +19,8 @@ fn words_are_the_treebank_s() {
         ("\"I can't,\" she said… (it’s 10:30 a.m.!)", "i ca n't she said -lrb- it 's 10:30 a.m. -rrb-"),
         ("Gonna pay $1,000.50 -- for Mr. Smith's e-mail?!", "gon na pay $ 1,000.50 for mr. smith 's e-mail ?!"),
         ("#Monday <user> @bob 😂 café :) the dogs' bone", "#monday <user> @bob café :-rrb- the dogs bone"),
+        ("CAFE\u{301}", "café"),
+        ("Y’all, y'all, they’re", "y’ all y' all they 're"),
     ] {
         assert_eq!(words(text, false).join(" "), expected);
     }

@@ -8,7 +8,8 @@ use regex::Regex;
 use super::Words;
 
 /// The first that matches wins.
-const PATTERNS: [&str; 16] = [
+const PATTERNS: [&str; 17] = [
+    r"\by’",
     r#"https?://[^\s"<>|()]*[^\s"<>|.!?(){},-]"#,
     r"[\w.]+@\w+(?:\.\w+)+",
     r"</?[a-z][\w.-]*>",
@@ -38,8 +39,10 @@ static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(&PATTERNS.jo
 
 fn plain(text: &str) -> String {
     let mut plain = String::new();
-    for c in text.to_lowercase().replace("&amp;", "&").chars() {
+    for c in crate::files::folded(text).replace("&amp;", "&").chars() {
         match c {
+            // Stanford's straightens every apostrophe but that of "y’all".
+            '’' if plain.rsplit(|c: char| !c.is_alphanumeric()).next() == Some("y") => plain.push(c),
             '’' | '‘' => plain.push('\''),
             '£' => plain.push_str("# "),
             '€' => plain.push('$'),

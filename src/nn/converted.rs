@@ -71,11 +71,15 @@ impl Shelf {
 
     /// The numbers stored under `name`, however many, or else what `make` gives. It is an error if those cannot be kept.
     pub fn values(&self, name: &str, make: impl FnOnce() -> Result<Vec<f32>>) -> Result<Vec<f32>> {
-        if let Some(bytes) = fs::read(self.path(name)).ok().as_deref().and_then(checked) {
-            return Ok(bytemuck::pod_collect_to_vec(bytes));
+        if let Some(bytes) = self.bytes(name) {
+            return Ok(bytemuck::pod_collect_to_vec(&bytes));
         }
         let values = make()?;
         self.keep(name, &values).map(|()| values)
+    }
+
+    pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
+        checked(&fs::read(self.path(name)).ok()?).map(<[u8]>::to_vec)
     }
 
     /// For a file in a format of the caller's own, which goes when the shelf does.

@@ -1,5 +1,5 @@
 //! Networks: tensors in, tensors out. None holds state from any request. Those that write are
-//! written once, over the operations of [`Backend`]; ResNet and BERT only score, and run on candle alone.
+//! written once, over the operations of [`Backend`]; ResNet, BERT and DETR run on candle alone, and ONNX graphs on rten.
 
 mod backend;
 pub mod bert;
@@ -8,11 +8,13 @@ pub mod candle;
 mod checkpoint;
 pub mod converted;
 pub mod cpu;
+pub mod detr;
 pub mod gpt2;
 pub mod llama;
 mod lora;
 mod norm;
 mod odds;
+pub mod onnx;
 pub mod resnet;
 pub mod siglip;
 pub mod smollm;
@@ -23,6 +25,7 @@ pub mod tests;
 pub mod tokenizer;
 mod tree;
 
+use crate::error::Result;
 pub use crate::kernels::Heads;
 pub use backend::{Backend, LinearSpec};
 pub use cache::KvCache;
@@ -42,4 +45,15 @@ pub fn passes<T>(mut items: &[T], rows: usize, size: impl Fn(&T) -> usize) -> im
         let count = items.iter().take_while(fits).count();
         items.split_off(..count.max(1))
     })
+}
+
+/// What is in `slot`, which `load` fills if it is empty.
+pub fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    let value = slot.take().map_or_else(load, Ok)?;
+    Ok(slot.insert(value))
+}
+
+/// The place and value of the greatest.
+pub fn likeliest(odds: &[f32]) -> (usize, f32) {
+    odds.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }

@@ -72,6 +72,13 @@ pub fn shrink_to_fit(pixels: &RgbImage, side: u32) -> RgbImage {
     resize(pixels, scaled(pixels.width()), scaled(pixels.height()))
 }
 
+/// The width and height, in multiples of `step`, that make the short side `short` unless the long one passes `longest`.
+pub fn scaled(pixels: &RgbImage, short: f64, longest: f64, step: u32) -> [u32; 2] {
+    let [width, height] = [pixels.width(), pixels.height()].map(f64::from);
+    let scale = (short / width.min(height)).min(longest / width.max(height));
+    [width, height].map(|side| ((side * scale / f64::from(step)).round() as u32).max(1) * step)
+}
+
 /// Gives pixels from the clipboard a file in `folder`, so that they outlive the window.
 pub fn keep_pasted(pixels: &RgbaImage, folder: &Path) -> Result<PathBuf> {
     let mut png = Cursor::new(Vec::new());

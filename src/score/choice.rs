@@ -4,43 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Measure;
 use super::head::Head;
-use crate::error::{Error, Result};
-use crate::hub::{AdapterChoice, CONFIG, Hub, ModelName, TOKENIZER, WEIGHTS};
+use super::{Duty, Measure};
+use crate::error::Result;
+use crate::hub::{AdapterChoice, Hub, Network};
 use crate::jobs::Reporter;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Network {
-    MiniLm,
-    Gpt2,
-    ResNet,
-}
-
-impl Network {
-    pub const ALL: [Self; 3] = [Self::MiniLm, Self::Gpt2, Self::ResNet];
-
-    pub fn name(self) -> ModelName {
-        ModelName::known(match self {
-            Self::MiniLm => "sentence-transformers/all-MiniLM-L6-v2",
-            Self::Gpt2 => "openai-community/gpt2",
-            Self::ResNet => "microsoft/resnet-50",
-        })
-    }
-
-    pub fn files(self) -> &'static [&'static str] {
-        if self == Self::ResNet { &[CONFIG, WEIGHTS] } else { &[CONFIG, TOKENIZER, WEIGHTS] }
-    }
-
-    /// The size of its [`Self::files`], to show before any request is made.
-    pub fn download_bytes(self) -> u64 {
-        match self {
-            Self::MiniLm => 91_335_235,
-            Self::Gpt2 => 549_461_092,
-            Self::ResNet => 102_552_410,
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,46 +18,43 @@ pub struct ScoreChoice {
     pub judge: AdapterChoice,
     pub benign: AdapterChoice,
     pub fluency: AdapterChoice,
+    pub emotion: AdapterChoice,
 }
 
 impl ScoreChoice {
-    pub fn head(&self, measure: Measure) -> &AdapterChoice {
-        match measure {
-            Measure::Humour => &self.judge,
-            Measure::Benign => &self.benign,
-            Measure::Fluency => &self.fluency,
+    pub fn head(&self, duty: impl Into<Duty>) -> &AdapterChoice {
+        match duty.into() {
+            Duty::Score(Measure::Humour) => &self.judge,
+            Duty::Score(Measure::Benign) => &self.benign,
+            Duty::Score(Measure::Fluency) => &self.fluency,
+            Duty::Emotion => &self.emotion,
         }
     }
 
-    pub fn head_mut(&mut self, measure: Measure) -> &mut AdapterChoice {
-        match measure {
-            Measure::Humour => &mut self.judge,
-            Measure::Benign => &mut self.benign,
-            Measure::Fluency => &mut self.fluency,
+    pub fn head_mut(&mut self, duty: impl Into<Duty>) -> &mut AdapterChoice {
+        match duty.into() {
+            Duty::Score(Measure::Humour) => &mut self.judge,
+            Duty::Score(Measure::Benign) => &mut self.benign,
+            Duty::Score(Measure::Fluency) => &mut self.fluency,
+            Duty::Emotion => &mut self.emotion,
         }
     }
 
-    pub fn open_head(&self, measure: Measure) -> Result<Option<Head>> {
-        match (self.head(measure), self.models.as_ref().filter(|folder| Head::is_in(folder, measure))) {
+    pub fn open_head(&self, duty: impl Into<Duty>) -> Result<Option<Head>> {
+        let duty = duty.into();
+        match (self.head(duty), self.models.as_ref().filter(|folder| Head::is_in(folder, duty))) {
             (AdapterChoice::None, _) => Ok(None),
-            (AdapterChoice::Folder(folder), _) | (_, Some(folder)) => Head::open(folder, measure).map(Some),
-            (AdapterChoice::BuiltIn, None) => Head::built_in(measure).map(Some),
+            (AdapterChoice::Folder(folder), _) | (_, Some(folder)) => Head::open(folder, duty).map(Some),
+            (AdapterChoice::BuiltIn, None) => Head::built_in(duty).map(Some),
         }
     }
 
     pub fn needs_download(&self, network: Network, hub: &Hub) -> bool {
-        self.models.is_none() && hub.cached(&network.name(), network.files()).is_none()
+        self.models.is_none() && !network.is_here(None, hub)
     }
 
     /// Downloads the network if need be.
     pub fn folder(&self, network: Network, hub: &Hub, reporter: &Reporter) -> Result<PathBuf> {
-        let Some(models) = &self.models else { return hub.fetch(&network.name(), network.files(), reporter) };
-        let (folder, files) = (models.join(network.name().short()), network.files());
-        match files.iter().find(|file| !folder.join(file).is_file()) {
-            Some(missing) => {
-                Err(Error::file(&folder, format!("there is no {missing} here. It needs {}", files.join(", "))))
-            }
-            None => Ok(folder),
-        }
+        network.folder(self.models.as_deref(), hub, reporter)
     }
 }

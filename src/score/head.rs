@@ -9,16 +9,17 @@ use candle_core::safetensors::Load;
 use candle_core::{DType, Device, Tensor};
 use safetensors::SafeTensors;
 
-use super::Measure;
+use super::{Duty, Measure};
 use crate::error::{At, Error, Result};
 use crate::files;
 
 const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 200_000_000;
 
-/// A head's dimensions. All but the first may be 0.
+/// A head's dimensions. All but the first two may be 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
+    pub outputs: usize,
     pub text: usize,
     pub picture: usize,
     pub hidden: usize,
@@ -28,18 +29,18 @@ pub struct Shape {
 impl Shape {
     /// The tensors that a head of this shape has.
     pub fn tensors(self) -> impl Iterator<Item = (&'static str, (usize, usize))> {
-        let Self { text, picture, hidden, rank } = self;
+        let Self { outputs, text, picture, hidden, rank } = self;
         let all = [
-            ("bias", (1, 1)),
+            ("bias", (1, outputs)),
             ("text.mean", (1, text)),
             ("text.scale", (1, text)),
-            ("text.linear", (text, 1)),
+            ("text.linear", (text, outputs)),
             ("picture.mean", (1, picture)),
             ("picture.scale", (1, picture)),
             ("picture.linear", (picture, 1)),
             ("hidden.in", (text, hidden)),
             ("hidden.bias", (1, hidden)),
-            ("hidden.out", (hidden, 1)),
+            ("hidden.out", (hidden, outputs)),
             ("bilinear.text", (text, rank)),
             ("bilinear.picture", (picture, rank)),
         ];
@@ -52,28 +53,32 @@ pub struct Head {
     pub tensors: BTreeMap<String, Tensor>,
 }
 
-fn file(folder: &Path, measure: Measure) -> PathBuf {
-    folder.join(format!("{}.safetensors", measure.head_name()))
+fn file(folder: &Path, duty: Duty) -> PathBuf {
+    folder.join(format!("{}.safetensors", duty.name()))
 }
 
 impl Head {
-    pub fn built_in(measure: Measure) -> Result<Self> {
-        let bytes: &[u8] = match measure {
-            Measure::Humour => include_bytes!("../../models/judge/judge.safetensors"),
-            Measure::Benign => include_bytes!("../../models/benign/benign.safetensors"),
-            Measure::Fluency => include_bytes!("../../models/fluency/fluency.safetensors"),
+    pub fn built_in(duty: Duty) -> Result<Self> {
+        let bytes: &[u8] = match duty {
+            Duty::Score(Measure::Humour) => include_bytes!("../../models/judge/judge.safetensors"),
+            Duty::Score(Measure::Benign) => include_bytes!("../../models/benign/benign.safetensors"),
+            Duty::Score(Measure::Fluency) => include_bytes!("../../models/fluency/fluency.safetensors"),
+            Duty::Emotion => include_bytes!("../../models/emotion/emotion.safetensors"),
         };
         Self::parse(bytes).map_err(Error::Panic)
     }
 
-    pub fn is_in(folder: &Path, measure: Measure) -> bool {
-        file(folder, measure).is_file()
+    pub fn is_in(folder: &Path, duty: impl Into<Duty>) -> bool {
+        file(folder, duty.into()).is_file()
     }
 
-    pub fn open(folder: &Path, measure: Measure) -> Result<Self> {
-        let (path, mut bytes) = (file(folder, measure), Vec::new());
+    pub fn open(folder: &Path, duty: impl Into<Duty>) -> Result<Self> {
+        let duty = duty.into();
+        let (path, mut bytes) = (file(folder, duty), Vec::new());
         std::fs::File::open(&path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)).at(&path)?;
-        Self::parse(&bytes).map_err(|cause| Error::file(&path, cause))
+        let head = Self::parse(&bytes).map_err(|cause| Error::file(&path, cause))?;
+        let fits = head.shape().outputs == duty.outputs();
+        fits.then_some(head).ok_or_else(|| Error::file(&path, "the head was trained for something else"))
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -100,8 +105,8 @@ impl Head {
         if is_whole { Ok(head) } else { Err(refusal(&"its tensors do not fit together")) }
     }
 
-    pub fn save(&self, folder: &Path, measure: Measure) -> Result<()> {
-        let (path, notes) = (file(folder, measure), [("head_format".to_owned(), FORMAT.to_string())]);
+    pub fn save(&self, folder: &Path, duty: impl Into<Duty>) -> Result<()> {
+        let (path, notes) = (file(folder, duty.into()), [("head_format".to_owned(), FORMAT.to_string())]);
         let bytes = safetensors::serialize(&self.tensors, Some(notes.into()));
         files::write_atomically(&path, &bytes.map_err(|error| Error::file(&path, error))?)
     }
@@ -109,7 +114,7 @@ impl Head {
     pub fn shape(&self) -> Shape {
         let width = |name| self.tensors.get(name).and_then(|tensor| tensor.dim(1).ok()).unwrap_or(0);
         let [text, picture, hidden, rank] = ["text.mean", "picture.mean", "hidden.in", "bilinear.picture"].map(width);
-        Shape { text, picture, hidden, rank }
+        Shape { outputs: width("bias"), text, picture, hidden, rank }
     }
 
     /// Fails unless its features are of these widths.
@@ -124,7 +129,7 @@ impl Head {
         Ok(features.broadcast_sub(mean)?.broadcast_mul(scale)?)
     }
 
-    /// A row for each text, and a column for each picture if there are any.
+    /// A row for each text, and a column for each picture if there are any, or else for each output.
     pub fn logits(&self, texts: &Tensor, pictures: Option<&Tensor>) -> Result<Tensor> {
         let (all, has) = (&self.tensors, |name| self.tensors.contains_key(name));
         let mut logits = texts.matmul(&all["text.linear"])?.broadcast_add(&all["bias"])?;
@@ -141,7 +146,7 @@ impl Head {
         Ok((logits + fit)?)
     }
 
-    /// Each text's score, from features as the networks give them.
+    /// Each text's score, or the probability of each of its classes, from features as the networks give them.
     pub fn scores(&self, texts: &[Vec<f32>], picture: Option<&[f32]>) -> Result<Vec<f32>> {
         let Some(first) = texts.first() else { return Ok(Vec::new()) };
         self.check_fit(first.len(), picture.map_or(0, <[f32]>::len))?;
@@ -149,7 +154,8 @@ impl Head {
         let picture = picture.map(|row| self.standardise("picture", &matrix(row.to_vec(), 1)?)).transpose()?;
         let logits =
             self.logits(&self.standardise("text", &matrix(texts.concat(), texts.len())?)?, picture.as_ref())?;
-        let scores: Vec<f32> = candle_nn::ops::sigmoid(&logits)?.flatten_all()?.to_vec1()?;
+        let squash = if self.shape().outputs == 1 { candle_nn::ops::sigmoid } else { candle_nn::ops::softmax_last_dim };
+        let scores: Vec<f32> = squash(&logits)?.flatten_all()?.to_vec1()?;
         if scores.iter().all(|score| score.is_finite()) { Ok(scores) } else { Err(Error::not_numbers()) }
     }
 }

@@ -16,7 +16,8 @@ pub mod text;
 
 use serde::Serialize;
 
-pub use choice::{Network, ScoreChoice};
+pub use crate::hub::Network;
+pub use choice::ScoreChoice;
 use diversity::diversity;
 pub use scorer::{Judge, Scorer, Screening};
 
@@ -59,16 +60,54 @@ impl Measure {
         }
     }
 
-    /// What its head is called, in files, flags and recipes.
-    pub fn head_name(self) -> &'static str {
-        if self == Self::Humour { "judge" } else { self.name() }
-    }
-
     pub fn networks(self) -> &'static [Network] {
         match self {
             Self::Humour => &[Network::Gpt2, Network::ResNet],
             Self::Benign => &[Network::MiniLm],
             Self::Fluency => &[Network::Gpt2],
         }
+    }
+}
+
+/// What a head is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Duty {
+    Score(Measure),
+    Emotion,
+}
+
+impl From<Measure> for Duty {
+    fn from(measure: Measure) -> Self {
+        Self::Score(measure)
+    }
+}
+
+impl Duty {
+    /// What the head is called, in files, flags and recipes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Score(Measure::Humour) => "judge",
+            Self::Score(measure) => measure.name(),
+            Self::Emotion => "emotion",
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Score(measure) => measure.meaning(),
+            Self::Emotion => "Which of seven emotions a caption shows, for the figures in Data.",
+        }
+    }
+
+    pub fn networks(self) -> &'static [Network] {
+        match self {
+            Self::Score(measure) => measure.networks(),
+            Self::Emotion => &[Network::MiniLm],
+        }
+    }
+
+    /// The logits that it gives for each text.
+    pub fn outputs(self) -> usize {
+        if self == Self::Emotion { crate::dataset::EMOTIONS.len() } else { 1 }
     }
 }

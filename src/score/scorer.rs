@@ -6,20 +6,25 @@ use super::head::Head;
 use super::language::{Language, Reading};
 use super::sentences::Sentences;
 use super::sight::Sight;
-use super::{LEAST_BENIGN, Measure, Network, Outcome, ScoreChoice, profanity, text};
+use super::{Duty, LEAST_BENIGN, Measure, Network, Outcome, ScoreChoice, profanity, text};
 use crate::error::{Error, Result};
 use crate::hub::{AdapterChoice, Hub};
 use crate::jobs::Reporter;
+use crate::nn::loaded;
+use crate::perceive::Perceiver;
 use crate::picture::{Picture, PictureId};
 
 /// What is left of the benign score of a text with a listed word. It keeps the head's order among such texts.
 const LISTED_SHARE: f32 = 0.2;
+/// More would push the caption out of what the network reads.
+const MOST_PICTURE_WORDS: usize = 60;
 
 /// It downloads only when it is told to fetch, or asked for the judge.
 pub struct Scorer {
     hub: Hub,
     choice: ScoreChoice,
-    heads: HashMap<Measure, Head>,
+    pub perceiver: Perceiver,
+    heads: HashMap<Duty, Head>,
     language: Option<Language>,
     sentences: Option<Sentences>,
     sight: Option<Sight>,
@@ -45,14 +50,10 @@ pub struct Judge<'a> {
     pub seen: Vec<f32>,
 }
 
-fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-    let value = slot.take().map_or_else(load, Ok)?;
-    Ok(slot.insert(value))
-}
-
 impl Scorer {
     pub fn new(hub: Hub, choice: ScoreChoice) -> Self {
         Self {
+            perceiver: Perceiver::new(hub.clone(), choice.models.clone()),
             hub,
             choice,
             heads: HashMap::new(),
@@ -100,7 +101,7 @@ impl Scorer {
         Ok(&loaded(&mut self.readings, || Ok((captions.iter().map(ToString::to_string).collect(), read()?)))?.1)
     }
 
-    fn sentences(&mut self, reporter: &Reporter) -> Result<&Sentences> {
+    pub fn sentences(&mut self, reporter: &Reporter) -> Result<&Sentences> {
         let folder = || Self::folder(&self.choice, &self.hub, Network::MiniLm, reporter);
         loaded(&mut self.sentences, || Sentences::load(&folder()?))
     }
@@ -112,12 +113,13 @@ impl Scorer {
         Ok(loaded(&mut self.seen, || Ok((picture.id.clone(), look()?)))?.1.clone())
     }
 
-    pub fn head(&mut self, measure: Measure) -> Result<Head> {
-        if let Some(head) = self.heads.get(&measure) {
+    pub fn head(&mut self, duty: impl Into<Duty>) -> Result<Head> {
+        let duty = duty.into();
+        if let Some(head) = self.heads.get(&duty) {
             return Ok(head.clone());
         }
-        let head = self.choice.open_head(measure)?.ok_or_else(|| Error::Input("it is turned off".to_owned()))?;
-        self.heads.insert(measure, head.clone());
+        let head = self.choice.open_head(duty)?.ok_or_else(|| Error::Input("it is turned off".to_owned()))?;
+        self.heads.insert(duty, head.clone());
         Ok(head)
     }
 
@@ -146,7 +148,7 @@ impl Scorer {
                 let features: Vec<_> = self.read(&captions, reporter)?.iter().map(|it| it.features.clone()).collect();
                 head.scores(&features, Some(&self.look(picture, reporter)?))?
             }
-            Measure::Benign => self.benign(&captions, reporter)?,
+            Measure::Benign => self.benign_on(picture, &captions, reporter)?,
             Measure::Fluency => head.scores(
                 &self.read(&captions, reporter)?.iter().map(Reading::fluency_features).collect::<Vec<_>>(),
                 None,
@@ -164,6 +166,27 @@ impl Scorer {
         let scores = self.head(Measure::Benign)?.scores(&self.sentences(reporter)?.features(texts, reporter)?, None)?;
         let share = |text| if profanity::is_listed(text) { LISTED_SHARE } else { 1.0 };
         Ok(scores.into_iter().zip(texts).map(|(score, text)| score * share(text)).collect())
+    }
+
+    /// Where OCR is installed, a caption scores no more than it does after the words in its picture.
+    fn benign_on(&mut self, picture: &Picture, captions: &[&str], reporter: &Reporter) -> Result<Vec<f32>> {
+        let alone = self.benign(captions, reporter)?;
+        let words = if self.perceiver.can_read() { self.perceiver.words(picture, reporter)? } else { Vec::new() };
+        if words.is_empty() {
+            return Ok(alone);
+        }
+        let seen = words.iter().take(MOST_PICTURE_WORDS).map(|word| word.label.as_str()).collect::<Vec<_>>().join(" ");
+        let both: Vec<String> = captions.iter().map(|caption| format!("{seen} {caption}")).collect();
+        let together = self.benign(&both.iter().map(String::as_str).collect::<Vec<_>>(), reporter)?;
+        Ok(alone.into_iter().zip(together).map(|(alone, together)| alone.min(together)).collect())
+    }
+
+    /// The place of each text's likeliest emotion among [`crate::dataset::EMOTIONS`].
+    pub fn emotions(&mut self, texts: &[&str], reporter: &Reporter) -> Result<Vec<usize>> {
+        let head =
+            self.head(Duty::Emotion).map_err(|cause| Error::Input(format!("there is no emotion head: {cause}")))?;
+        let odds = head.scores(&self.sentences(reporter)?.features(texts, reporter)?, None)?;
+        Ok(odds.chunks(Duty::Emotion.outputs()).map(|own| crate::nn::likeliest(own).0).collect())
     }
 
     /// Without the head, the word list still works.

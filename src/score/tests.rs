@@ -31,7 +31,7 @@ fn scorer(choice: ScoreChoice) -> Scorer {
 
 fn real() -> Scorer {
     let scorer = Scorer::new(Hub::from_environment(), ScoreChoice::default());
-    scorer.fetch(&Network::ALL, &Reporter::silent()).unwrap();
+    scorer.fetch(&Network::SCORES, &Reporter::silent()).unwrap();
     scorer
 }
 
@@ -148,7 +148,8 @@ fn a_listed_word_is_held_back_whatever_the_head_thinks_and_even_without_it() {
 
 #[test]
 fn the_built_in_heads_fit_the_usual_networks_and_no_others() {
-    let widths = Measure::ALL.map(|score| Head::built_in(score).unwrap().shape()).map(|it| (it.text, it.picture));
+    let widths =
+        Measure::ALL.map(|score| Head::built_in(score.into()).unwrap().shape()).map(|it| (it.text, it.picture));
     assert_eq!(widths, [(3 * 768, 2048), (7 * 384, 0), (3, 0)]);
     let choice = ScoreChoice { benign: AdapterChoice::Folder(in_project("models/benign")), ..tiny() };
     let refusal = scorer(choice).measure(Measure::Benign, &sample("cat"), &["Hello"], &Reporter::silent()).unwrap_err();
@@ -182,4 +183,42 @@ fn a_damaged_or_newer_head_is_refused_and_none_panics() {
         let scores = open(&bytes).ok().and_then(|head| head.scores(&[vec![0.5; 60]], Some(&[0.5; 28])).ok());
         assert!(scores.into_iter().flatten().all(|score| (0.0..=1.0).contains(&score)));
     }
+}
+
+#[test]
+fn the_words_in_a_picture_can_lower_a_benign_score_and_never_raise_it() {
+    let (networks, captions) = (crate::perceive::tests::networks(), ["The cat", "My boss", "Oh no", "A raccoon"]);
+    let benign = |choice: ScoreChoice, lines: &[&str], captions: &[&str]| -> Vec<f32> {
+        let picture = Picture::of_pixels(crate::perceive::tests::page(lines));
+        scorer(choice)
+            .measure(Measure::Benign, &picture, captions, &Reporter::silent())
+            .unwrap()
+            .into_iter()
+            .flatten()
+            .collect()
+    };
+    let reading = || ScoreChoice { models: Some(networks.path().to_owned()), ..ScoreChoice::default() };
+    let (alone, joined) = (benign(tiny(), &["a7a a7"], &captions), captions.map(|caption| format!("a7a a7 {caption}")));
+    let together = benign(tiny(), &[], &joined.each_ref().map(String::as_str));
+    let least: Vec<f32> = alone.iter().zip(together).map(|(alone, together)| alone.min(together)).collect();
+    assert!(
+        least != alone
+            && benign(reading(), &["a7a a7"], &captions) == least
+            && benign(reading(), &[], &captions) == alone
+    );
+}
+
+#[test]
+#[ignore = "downloads MiniLM"]
+fn the_real_emotion_head_names_plain_cases() {
+    let texts = [
+        "I hate you, you idiot!",
+        "Ew, that is disgusting.",
+        "I am terrified of the dark.",
+        "I love this so much!",
+        "The bus stops at the corner.",
+        "I miss her, and I feel so sad.",
+        "Wow, I did not expect that!",
+    ];
+    assert_eq!(real().emotions(&texts, &Reporter::silent()).unwrap(), [0, 1, 2, 3, 4, 5, 6]);
 }

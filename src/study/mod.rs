@@ -54,7 +54,7 @@ fn no_rater(name: &str) -> Error {
 }
 
 fn same_name(first: &str, second: &str) -> bool {
-    first.trim().to_lowercase() == second.trim().to_lowercase()
+    crate::files::folded(first.trim()) == crate::files::folded(second.trim())
 }
 
 /// Fails if two of `names` differ in no more than their letter case.

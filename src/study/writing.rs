@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 use crate::picture::Picture;
-use crate::score::{Measure, Scorer};
+use crate::score::{Duty, Measure, Scorer};
 
 const RANK: &str = "rank";
 
@@ -68,7 +68,9 @@ pub fn score(study: &mut Study, scorer: &mut Scorer, reporter: &Reporter) -> Res
     for measure in Measure::ALL {
         if scorer.choice().open_head(measure)?.is_some() {
             scorer.fetch(measure.networks(), reporter)?;
-            let source = scorer.choice().head(measure).label(measure.head_name());
+            let source = scorer.choice().head(measure).label(Duty::from(measure).name());
+            let reads = measure == Measure::Benign && scorer.perceiver.can_read();
+            let source = if reads { format!("{source}, with OCR") } else { source };
             fill(study, measure.name(), &source, reporter, |picture, captions| {
                 Ok(scorer.measure(measure, picture, captions, &quiet)?.into_iter().map(Result::ok).collect())
             })?;

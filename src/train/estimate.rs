@@ -1,6 +1,7 @@
 //! What a run will cost, whatever it trains.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::writer::estimate::Pace;
@@ -15,7 +16,7 @@ pub const FIXED_BYTES: f64 = 0.25e9;
 
 /// What a run learns from.
 pub enum Material {
-    Captions(DataSet),
+    Captions(Arc<DataSet>),
     Texts(LabelledSet),
 }
 
@@ -50,7 +51,7 @@ pub struct Estimator(Option<Pace>);
 impl Estimator {
     /// Fails if the recipe leaves nothing to train on.
     pub fn estimate(&mut self, recipe: &Recipe, material: &Material, hub: &Hub) -> Result<Estimate> {
-        match (material, recipe.model.kind.measure()) {
+        match (material, recipe.model.kind.duty()) {
             (Material::Texts(set), _) => head::estimate::of_texts(recipe, set, hub),
             (Material::Captions(set), Some(_)) => head::estimate::of_captions(recipe, set, hub),
             (Material::Captions(set), None) => {

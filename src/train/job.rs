@@ -45,8 +45,8 @@ pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Resu
         // A GPU that fails hands over to the next device, which goes on from the checkpoint.
         Engine::new(Arc::new(workshop.hub.clone()), recipe.choice()).with_fallback(reporter, |engine| {
             let (run, device) = (board.run(), engine.device());
-            let learner: Box<dyn Learner> = match (recipe.model.kind.writer(), recipe.model.kind.measure()) {
-                (_, Some(measure)) => Box::new(head::prepare(&recipe, measure, run, workshop, reporter)?),
+            let learner: Box<dyn Learner> = match (recipe.model.kind.writer(), recipe.model.kind.duty()) {
+                (_, Some(duty)) => Box::new(head::prepare(&recipe, duty, run, workshop, reporter)?),
                 (Some(writer), _) => Box::new(writer::prepare(&recipe, writer, run, device, workshop, reporter)?),
                 (None, None) => Box::new(ranker::prepare(&recipe, run, device, workshop, reporter)?),
             };

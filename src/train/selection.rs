@@ -57,7 +57,7 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
 
     // Descriptions are far easier to predict than jokes. Left out of validation, they leave runs comparable.
     let describes = recipe.data.descriptions && kind == Subject::Quick;
-    let takes_plain = |split| kind.measure().is_some() || (describes && split == Split::Train);
+    let takes_plain = |split| kind.duty().is_some() || (describes && split == Split::Train);
     for picture in chosen.iter_mut().filter(|picture| takes_plain(picture.split)) {
         let plain = picture.entry.captions.iter().filter(|caption| caption.kind == Kind::Plain);
         picture.captions.extend(plain.map(|caption| (Ask::Plain, caption)));

@@ -235,9 +235,9 @@ fn models_are_listed_used_offline_and_removed() {
         list["models"].as_array().unwrap().iter().map(|model| model["downloaded"] == true).collect::<Vec<_>>()
     };
 
-    assert_eq!(downloaded(), [false, false, true, false, false, false]);
+    assert_eq!(downloaded(), [false, false, true, false, false, false, false, false, false]);
     assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
     assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
     assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
-    assert_eq!(downloaded(), [false; 5]);
+    assert_eq!(downloaded(), [false; 8]);
 }

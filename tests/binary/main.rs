@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod browser;
 mod commands;
+mod data;
 mod explaining;
 mod metrics;
 mod parity;

@@ -53,7 +53,7 @@ impl Composer {
             widgets::from_right(ui, |ui| {
                 let meaning =
                     "Also offers lines that were written for similar pictures, and your own stars, if they fit.";
-                ui.checkbox(&mut settings.book, "Joke book").on_hover_text(meaning);
+                widgets::checkbox(ui, &mut settings.book, "Joke book").on_hover_text(meaning);
                 ui.add_space(GAP);
                 let size = vec2(ui.available_width().min(WRITER_WIDTH), SMALL_CONTROL_HEIGHT);
                 widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &WRITERS, size));

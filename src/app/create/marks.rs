@@ -34,6 +34,8 @@ pub struct Marks {
     generation: Option<u64>,
     choice: ScoreChoice,
     lacking: Vec<Network>,
+    /// Whether OCR is installed, which changes the benign score.
+    reads: bool,
     looked: Instant,
     known: HashMap<Question, Outcome>,
     working: Option<(Vec<Question>, Task<Vec<Outcome>>)>,
@@ -51,6 +53,7 @@ impl Marks {
             generation: None,
             choice: ScoreChoice::default(),
             lacking: Vec::new(),
+            reads: false,
             looked: Instant::now(),
             known: HashMap::new(),
             working: None,
@@ -148,12 +151,19 @@ impl Marks {
     fn follow_model(&mut self, shared: &Shared) {
         if self.generation.replace(shared.model.generation()) != Some(shared.model.generation()) {
             let scorer = shared.model.scorer();
-            (self.choice, self.lacking, self.working) = (scorer.choice().clone(), scorer.lacking(&Network::ALL), None);
+            (self.choice, self.lacking, self.working) =
+                (scorer.choice().clone(), scorer.lacking(&Network::SCORES), None);
+            self.reads = scorer.perceiver.can_read();
             self.known.clear();
         }
         // Explain, a run or a command may have downloaded them.
-        if !self.lacking.is_empty() && self.looked.elapsed() > LOOK_EVERY {
-            (self.lacking, self.looked) = (shared.model.scorer().lacking(&Network::ALL), Instant::now());
+        if (!self.lacking.is_empty() || !self.reads) && self.looked.elapsed() > LOOK_EVERY {
+            let scorer = shared.model.scorer();
+            (self.lacking, self.looked) = (scorer.lacking(&Network::SCORES), Instant::now());
+            if std::mem::replace(&mut self.reads, scorer.perceiver.can_read()) != self.reads {
+                self.known.retain(|question, _| !matches!(question, Question::One(Measure::Benign, ..)));
+                self.working = None;
+            }
         }
     }
 
@@ -174,7 +184,7 @@ impl Marks {
             });
             if let Some(outcome) = outcome {
                 (self.download, self.problem) = (None, outcome.err());
-                self.lacking = shared.model.scorer().lacking(&Network::ALL);
+                self.lacking = shared.model.scorer().lacking(&Network::SCORES);
             }
         }
         if let Some(found) = self.working.as_mut().and_then(|(_, task)| shared.model.poll(task, &mut shared.notices))

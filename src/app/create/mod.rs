@@ -7,6 +7,7 @@ mod description;
 mod evidence;
 mod filmstrip;
 mod insight;
+mod layers;
 mod lookahead;
 mod marks;
 mod viewer;
@@ -33,6 +34,7 @@ use composer::Composer;
 use description::Descriptions;
 use evidence::Evidence;
 use filmstrip::Filmstrip;
+use layers::Layers;
 use lookahead::Lookahead;
 use marks::Marks;
 use viewer::Viewer;
@@ -59,6 +61,7 @@ pub struct Create {
     cards: Cards,
     descriptions: Descriptions,
     evidence: Evidence,
+    layers: Layers,
     lookahead: Lookahead,
     marks: Marks,
     writing: Option<Writing>,
@@ -74,6 +77,7 @@ impl Create {
             cards: Cards::default(),
             descriptions: Descriptions::default(),
             evidence: Evidence::default(),
+            layers: Layers::new(wake),
             lookahead: Lookahead::default(),
             marks: Marks::new(wake),
             writing: None,
@@ -97,7 +101,7 @@ impl Create {
     /// In the place of a picture that is not there to show.
     pub fn show_absence(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &mut Intake) {
         match self.filmstrip.current() {
-            Some(_) => self.viewer.show(ui, None, &mut shared.commands),
+            Some(_) => _ = self.viewer.show(ui, None, &mut shared.commands),
             None => self.welcome.show(ui, &mut shared.commands, intake),
         }
     }
@@ -148,6 +152,7 @@ impl Create {
             self.writing.is_some(),
             shared,
         );
+        self.layers.follow(self.viewer.picture(), shared);
         let is_needed = is_explaining || self.writing.is_some() || self.evidence.is_working();
         let described = self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
         described.into_iter().for_each(|(picture, description)| self.descriptions.learn(picture, description));
@@ -169,6 +174,7 @@ impl Create {
             Command::ClosePicture => self.filmstrip.close_current(&mut shared.store),
             Command::CloseAllPictures => self.filmstrip.close_all(&mut shared.store),
             Command::ToggleHeatmap => shared.settings.heatmap ^= true,
+            Command::ToggleWords | Command::ToggleObjects => self.layers.toggle(command),
             Command::ZoomIn | Command::ZoomOut | Command::ZoomToFit => self.viewer.zoom(command),
             other => self.cards.carry_out(other, ctx, shared),
         }
@@ -219,8 +225,9 @@ impl Create {
             );
         });
         Panel::top("toolbar").resizable(false).frame(bar(WIDE, GAP)).show(ui, |ui| {
-            self.viewer.toolbar(ui, &mut shared.commands);
+            self.viewer.toolbar(ui, &self.layers, &mut shared.commands);
             self.viewer.picture().into_iter().for_each(|picture| self.descriptions.show(ui, &picture.id, shared));
+            self.layers.status(ui);
         });
         Panel::bottom("filmstrip")
             .resizable(false)
@@ -235,7 +242,8 @@ impl Create {
             }
             let heatmap =
                 shared.settings.heatmap.then(|| self.evidence.tint(ui.ctx(), shared.settings.method)).flatten();
-            self.viewer.show(ui, heatmap.map(|tint| (tint, shared.settings.opacity)), &mut shared.commands);
+            let place = self.viewer.show(ui, heatmap.map(|tint| (tint, shared.settings.opacity)), &mut shared.commands);
+            place.into_iter().for_each(|place| self.layers.draw(ui, place));
         });
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use eframe::egui::{Context, Label, Rect, RichText, TextureId, Ui, UiBuilder, Vec2, vec2};
 
+use super::layers::Layers;
 use crate::app::canvas::{Canvas, Pyramid};
 use crate::app::commands::Command;
 use crate::app::store::Store;
@@ -95,10 +96,11 @@ impl Viewer {
         }
     }
 
-    pub fn toolbar(&self, ui: &mut Ui, commands: &mut Vec<Command>) {
+    pub fn toolbar(&self, ui: &mut Ui, layers: &Layers, commands: &mut Vec<Command>) {
+        let mut clicked = None;
         let mut offer = |ui: &mut Ui, command| {
             if widgets::command_icon(ui, command, CONTROL_HEIGHT, None).clicked() {
-                commands.push(command);
+                clicked = Some(command);
             }
         };
         widgets::row(ui, CONTROL_HEIGHT, |ui| {
@@ -116,7 +118,9 @@ impl Viewer {
                         Label::new(widgets::hint(ui, format!("{:.0}%", 100.0 * canvas.scale()))),
                     );
                     offer(ui, Command::ZoomOut);
-                    ui.add_space(theme::WIDE);
+                    ui.add_space(GAP);
+                    layers.switches(ui, commands);
+                    ui.add_space(GAP);
                     ui.label(widgets::hint(ui, format!("{} × {}", picture.pixels.width(), picture.pixels.height())));
                     ui.add_space(theme::WIDE);
                 }
@@ -124,12 +128,18 @@ impl Viewer {
                 widgets::from_left(ui, |ui| ui.add(Label::new(widgets::bold(name, theme::BODY_TEXT)).truncate()));
             });
         });
+        commands.extend(clicked);
     }
 
-    /// `heatmap` is a texture to lay over the picture, and its opacity.
-    pub fn show(&mut self, ui: &mut Ui, heatmap: Option<(TextureId, f32)>, commands: &mut Vec<Command>) {
+    /// `heatmap` is a texture to lay over the picture, and its opacity. Returns where the picture is on the screen.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        heatmap: Option<(TextureId, f32)>,
+        commands: &mut Vec<Command>,
+    ) -> Option<Rect> {
         match &mut self.state {
-            State::Shown(_, canvas) => _ = canvas.show(ui, heatmap, true),
+            State::Shown(_, canvas) => return Some(canvas.show(ui, heatmap, true).0),
             State::Nothing | State::Reading(_) => {
                 ui.centered_and_justified(|ui| ui.label(RichText::new("Opening…").color(palette(ui).muted)));
             }
@@ -148,5 +158,6 @@ impl Viewer {
                 }
             }
         }
+        None
     }
 }

@@ -17,8 +17,9 @@ use crate::contender::Contender;
 use crate::dataset::{Mode, Split};
 use crate::error::Result;
 use crate::evaluate::{self, DEFAULT_PICTURES, Plan};
+use crate::files::typed_path;
 use crate::jobs::Job;
-use crate::markup::{self, Table};
+use crate::markup::Table;
 
 const BUTTON_WIDTH: f32 = 168.0;
 const CHOICE_WIDTH: f32 = 264.0;
@@ -48,10 +49,6 @@ pub struct Evaluate {
     task: Option<Task<Shown>>,
     shown: Option<Result<Shown>>,
     is_fresh: bool,
-}
-
-fn typed_path(text: &str) -> Option<PathBuf> {
-    Some(text.trim().trim_matches('"')).filter(|text| !text.is_empty()).map(PathBuf::from)
 }
 
 impl Evaluate {
@@ -174,10 +171,10 @@ impl Evaluate {
             widgets::number(ui, "Pictures for each model", meaning, &mut self.plan.pictures, 1..=100_000);
         }
         let meaning = "Humour, benign, fluency and diversity. Their networks are downloaded if need be.";
-        ui.checkbox(&mut self.plan.scores, "Add the four scores").on_hover_text(meaning);
+        widgets::checkbox(ui, &mut self.plan.scores, "Add the four scores").on_hover_text(meaning);
         widgets::disclosure(ui, &mut self.more_options, "More options");
         if self.more_options {
-            ui.checkbox(&mut self.plan.pretokenized, "The texts are tokenised already")
+            widgets::checkbox(ui, &mut self.plan.pretokenized, "The texts are tokenised already")
                 .on_hover_text("They are split at spaces only.");
             for (text, name, meaning) in [
                 (
@@ -237,14 +234,7 @@ impl Evaluate {
                 }
                 notes.iter().for_each(|note| widgets::advice(ui, format!("{note}.")));
                 tables.iter().for_each(|table| tables::section(ui, table, |ui| tables::grid(ui, table, |_, _| {})));
-                ui.horizontal(|ui| {
-                    for (label, is_latex) in [("Copy as Markdown", false), ("Copy as LaTeX", true)] {
-                        if widgets::action(ui, icons::COPY, label, "The tables, with their notes.") {
-                            ui.ctx().copy_text(markup::document(tables, notes, is_latex));
-                            shared.notices.confirm("Copied", None);
-                        }
-                    }
-                });
+                tables::copy_buttons(ui, tables, notes, &mut shared.notices);
             }
         }
         if std::mem::take(&mut self.is_fresh) {

@@ -6,6 +6,7 @@ use super::plots;
 use super::watch::View;
 use crate::app::theme::{self, HALF, SMALL_CONTROL_HEIGHT};
 use crate::app::widgets;
+use crate::dataset::EMOTIONS;
 use crate::score::{DIVERSITY_MEANING, Measure};
 
 const PLOT_HEIGHT: f32 = 112.0;
@@ -26,11 +27,12 @@ pub fn show(ui: &mut Ui, shown: &[&View]) {
     let own = &shown[0].curves.measures;
     let scores = Measure::ALL.map(|measure| (measure.name(), measure.meaning()));
     let all = scores.into_iter().chain([("diversity", DIVERSITY_MEANING)]).chain(ACCURACIES);
+    let all = all.chain(EMOTIONS.map(|name| (name, "The share of its texts for which this emotion gets over 0.5.")));
     let measured: Vec<_> = all.filter_map(|(name, meaning)| Some((name, meaning, own.get(name)?.last()?[1]))).collect();
     if measured.is_empty() {
         return;
     }
-    let (title, meaning, aside) = match shown[0].recipe.as_ref().and_then(|recipe| recipe.model.kind.measure()) {
+    let (title, meaning, aside) = match shown[0].recipe.as_ref().and_then(|recipe| recipe.model.kind.duty()) {
         Some(_) => ("Accuracy", "At each validation.", "Dots are held out, and the faint line is trained on"),
         None => {
             ("Scores", "The means for six captions of each sample picture and mode.", "Of a few captions, so rough")

@@ -177,14 +177,15 @@ impl Train {
                 shared.settings.writer = writer.or(shared.settings.writer);
                 // The book's lines would crowd out the style that was just taught.
                 let closes_book = writer.is_some() && std::mem::take(&mut shared.settings.book);
-                let verb = match recipe.model.kind {
-                    Subject::Quick | Subject::Larger => "writes",
-                    Subject::Ranker => "ranks",
-                    Subject::Judge | Subject::Benign | Subject::Fluency => "scores",
+                let (news, place) = match recipe.model.kind {
+                    Subject::Quick | Subject::Larger => ("Create now writes", Command::ShowCreate),
+                    Subject::Ranker => ("Create now ranks", Command::ShowCreate),
+                    Subject::Judge | Subject::Benign | Subject::Fluency => ("Create now scores", Command::ShowCreate),
+                    Subject::Emotion => ("Data now counts emotions", Command::ShowData),
                 };
                 let aside = if closes_book { ", without the joke book" } else { "" };
-                shared.notices.confirm(&format!("Create now {verb} with {}{aside}", run.name()), None);
-                shared.commands.push(Command::ShowCreate);
+                shared.notices.confirm(&format!("{news} with {}{aside}", run.name()), None);
+                shared.commands.push(place);
             }
             (Action::CopyRecipe, Some(recipe)) => {
                 self.selected = None;

@@ -156,7 +156,7 @@ fn figures(ui: &mut Ui, view: &View) {
     };
     let (pace, pace_meaning) = match view.recipe.as_ref().map(|recipe| recipe.model.kind) {
         Some(Subject::Ranker) => ("Pairs a second", "Pairs of captions trained on."),
-        Some(kind) if kind.measure().is_some() => ("Texts a second", "Texts trained on."),
+        Some(kind) if kind.duty().is_some() => ("Texts a second", "Texts trained on."),
         _ => ("Tokens a second", "Caption tokens trained on."),
     };
     let tiles = [

@@ -193,7 +193,7 @@ fn a_benign_head_is_trained_from_a_table_and_then_filters() {
     fs::write(&table, format!("text,offensive\n{}", rows.concat())).unwrap();
 
     let mut window = desk.window();
-    window.click("Benign").see("Each row has a text").drop_file(&table).see("180 texts, of which 90 offensive");
+    window.click("Benign").see("Each row has a text").drop_file(&table).see("180 texts: 90 harmless, 90 offensive");
     window.replace("schedule.epochs", "200").see("Trains on").click("Start training").see("Finished · validation");
     window.see("Plot: balanced").see("Plot: offensive").click("Use this model").see("Create now scores with benign");
     window.click("Write captions").see("held back as possibly offensive");

@@ -185,6 +185,15 @@ pub fn slider(ui: &mut Ui, value: &mut f32, range: RangeInclusive<f32>, name: &s
     ui.scope(add).inner
 }
 
+/// With an outline, without which an empty one is lost on a card.
+pub fn checkbox(ui: &mut Ui, is_on: &mut bool, label: &str) -> Response {
+    let outline = Stroke::new(1.0, palette(ui).muted);
+    let before = std::mem::replace(&mut ui.visuals_mut().widgets.inactive.bg_stroke, outline);
+    let response = ui.checkbox(is_on, label);
+    ui.visuals_mut().widgets.inactive.bg_stroke = before;
+    response
+}
+
 /// A heading that folds what follows it.
 pub fn disclosure(ui: &mut Ui, open: &mut bool, label: &str) {
     let caret =

@@ -1,5 +1,6 @@
 //! The command line's grammar. `docs/commands.md` is its manual.
 
+mod data;
 mod eval;
 mod explaining;
 mod study;
@@ -17,6 +18,7 @@ use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::hub::ModelName;
 use crate::score::{Measure, Network, ScoreChoice};
+pub use data::{CurateArgs, DatasetAction, DatasetArgs, PerceiveArgs, StatsArgs};
 pub use eval::EvalArgs;
 pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
 pub use study::{NewStudyArgs, RatingsArgs, StudyAction, StudyArgs};
@@ -58,8 +60,10 @@ pub enum Command {
     Study(StudyArgs),
     /// Compare predictions with references by BLEU, ROUGE, METEOR and CIDEr-D
     Eval(EvalArgs),
-    /// Look into a data set
+    /// Measure or curate a data set
     Dataset(DatasetArgs),
+    /// Find the words and objects in pictures
+    Perceive(PerceiveArgs),
     /// Time one picture and 16 captions of 20 tokens
     Bench(BenchArgs),
     /// List, download and remove models
@@ -102,7 +106,10 @@ pub struct ModelFlags {
     /// A trained fluency head; `none` turns the fluency score off
     #[arg(long, global = true, value_name = "DIR|none")]
     fluency: Option<PathBuf>,
-    /// A folder that holds the scores' networks as all-MiniLM-L6-v2, gpt2 and resnet-50
+    /// A trained emotion head
+    #[arg(long, global = true, value_name = "DIR")]
+    emotion: Option<PathBuf>,
+    /// In place of the hub, a folder with the networks of the scores and of perception, such as gpt2
     #[arg(long, global = true, value_name = "DIR")]
     score_models: Option<PathBuf>,
 }
@@ -122,6 +129,7 @@ impl ModelFlags {
                 judge: weights(&self.judge, base.scores.judge),
                 benign: weights(&self.benign, base.scores.benign),
                 fluency: weights(&self.fluency, base.scores.fluency),
+                emotion: weights(&self.emotion, base.scores.emotion),
             },
             device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
             gpu: self.gpu.clone().or(base.gpu),
@@ -342,24 +350,6 @@ pub enum JobsAction {
 }
 
 #[derive(Args)]
-pub struct DatasetArgs {
-    #[command(subcommand)]
-    pub action: DatasetAction,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-}
-
-#[derive(Subcommand)]
-pub enum DatasetAction {
-    /// Count the pictures and captions, and list the rows that cannot be used
-    Stats {
-        /// A table, or a folder
-        path: PathBuf,
-    },
-}
-
-#[derive(Args)]
 pub struct BenchArgs {
     pub picture: PathBuf,
     /// The model that writes
@@ -397,7 +387,7 @@ pub enum ModelsAction {
     List,
     /// Download a model, or check and repair the copy that is here
     Pull {
-        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores` for all of theirs [default: quick]
+        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores`, `ocr` or `objects` for theirs [default: quick]
         #[arg(value_parser = model_names)]
         name: Option<Names>,
     },
@@ -432,10 +422,9 @@ fn hashtag(text: &str) -> Result<String, &'static str> {
 pub struct Names(pub Vec<ModelName>);
 
 fn model_names(text: &str) -> Result<Names, String> {
-    Ok(Names(if text.eq_ignore_ascii_case("scores") {
-        Network::ALL.map(Network::name).into()
-    } else {
-        vec![model_name(text)?]
+    Ok(Names(match Network::GROUPS.iter().find(|(word, _)| text.eq_ignore_ascii_case(word)) {
+        Some((_, networks)) => networks.iter().map(|network| network.name()).collect(),
+        None => vec![model_name(text)?],
     }))
 }
 

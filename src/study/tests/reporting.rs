@@ -165,6 +165,15 @@ fn a_table_as_spreadsheets_save_it_reads_the_same() {
 }
 
 #[test]
+fn a_name_is_the_same_however_its_accents_are_stored() {
+    let found = of_table(&format!("{HEADER}é,Café,x,fun,4\ne\u{301},Cafe\u{301},y,fun,2\n")).unwrap().to_json();
+    assert_eq!(
+        (&found["systems"]["Café"]["fun"]["mean"], &found["agreement"]["fun"]["units"]),
+        (&3.0.into(), &1.into())
+    );
+}
+
+#[test]
 fn agreement_on_comparisons_does_not_depend_on_the_order_of_the_systems() {
     let rows = (0..90).map(|at| {
         let pair = ["A,B", "A,C", "B,C"][at / 3 % 3];

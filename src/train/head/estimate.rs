@@ -2,13 +2,13 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::benign::{BUNDLE, Texts};
 use super::features::COPIES;
+use super::labelled::{BUNDLE, Texts};
 use crate::dataset::{Counts, DataSet, LabelledSet, Split};
 use crate::engine::Loader;
 use crate::error::Result;
 use crate::hub::Hub;
-use crate::score::{Measure, Network};
+use crate::score::{Duty, Measure, Network};
 use crate::train::Recipe;
 use crate::train::estimate::{BYTES_PER_TOKEN, Estimate, FIXED_BYTES, time};
 use crate::train::examples::check_selection;
@@ -29,7 +29,7 @@ fn estimate(recipe: &Recipe, [train, valid]: [Counts; 2], examples: usize, load:
     let each = time(|| Ok(square.matmul(&square).map(drop)?))? / (2.0 * 768_f64.powi(3) * EFFICIENCY);
     // An example's time goes on many small operations, which take about as long as this many in a product.
     let studying = 3e8 * examples as f64 * f64::from(recipe.schedule.epochs);
-    let lacking = hub.scorer(&recipe.choice()).lacking(recipe.model.kind.measure().map_or(&[], Measure::networks));
+    let lacking = hub.scorer(&recipe.choice()).lacking(recipe.model.kind.duty().map_or(&[], Duty::networks));
     Ok(Estimate {
         train,
         valid,
@@ -50,7 +50,7 @@ pub fn of_captions(recipe: &Recipe, set: &DataSet, hub: &Hub) -> Result<Estimate
     let bytes: usize = chosen.iter().flat_map(|picture| &picture.captions).map(|(_, it)| it.answer.len()).sum();
     let (tokens, pictures) = (bytes as f64 / BYTES_PER_TOKEN, chosen.len() as f64);
     let texts = (counts[0].captions + counts[1].captions) as f64;
-    let load = if recipe.model.kind.measure() == Some(Measure::Humour) {
+    let load = if recipe.model.kind.duty() == Some(Measure::Humour.into()) {
         // For each picture, ResNet-50, and two random texts to write and to read.
         Load {
             reading: 1.7e8 * tokens + 2.5e10 * pictures,

@@ -1,11 +1,11 @@
-//! A score's head as a [`Learner`]. Its networks are frozen, so it learns from cached features. What it is asked
+//! A head as a [`Learner`]. Its networks are frozen, so it learns from cached features. What it is asked
 //! differs for each score, and is a [`Course`].
 
-mod benign;
 pub mod estimate;
 mod features;
 mod fluency;
 mod judge;
+mod labelled;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -19,11 +19,11 @@ use super::loss::{Tally, logistic};
 use super::runs::{Run, SEEN};
 use super::trainer::{Learner, Review};
 use super::{Recipe, Workshop};
-use crate::dataset::Split;
+use crate::dataset::{Scheme, Split};
 use crate::error::Result;
 use crate::jobs::{Event, Reporter};
-use crate::score::Measure;
 use crate::score::head::Head;
+use crate::score::{Duty, Measure};
 use features::Reader;
 
 /// Accuracy on what was trained on is taken from this many examples.
@@ -67,17 +67,24 @@ impl Course {
         let pictures = self.pictures.as_ref().map(|all| Self::select(all, &judge::with_rivals(self, split, example)));
         let logits = head.logits(&Self::select(&self.texts, &rows)?, pictures.transpose()?.as_ref())?;
         let (mut first, mut answers) = (0, Vec::new());
-        for (kind, positive, own) in groups.iter().filter(|(.., own)| !own.is_empty()) {
-            let share = own.len() as f64 / rows.len() as f64;
-            answers.push(Answers { kind, positive: *positive, logits: logits.narrow(0, first, own.len())?, share });
+        for (class, (kind, positive, own)) in groups.iter().enumerate().filter(|(_, (.., own))| !own.is_empty()) {
+            let (share, logits) = (own.len() as f64 / rows.len() as f64, logits.narrow(0, first, own.len())?);
+            let logits = if head.shape().outputs > 1 { against_the_rest(&logits, class)? } else { logits };
+            answers.push(Answers { kind, positive: *positive, logits, share });
             first += own.len();
         }
         if self.pictures.is_some() { judge::mismatch_and_balance(answers) } else { Ok(answers) }
     }
 }
 
+/// The log-odds of one class. Their logistic loss is the cross-entropy of the softmax.
+fn against_the_rest(logits: &Tensor, class: usize) -> Result<Tensor> {
+    let rest = Tensor::from_iter((0..logits.dim(1)? as u32).filter(|other| *other as usize != class), logits.device())?;
+    Ok((logits.narrow(1, class, 1)? - logits.index_select(&rest, 1)?.log_sum_exp(1)?.unsqueeze(1)?)?)
+}
+
 pub struct Marker {
-    measure: Measure,
+    duty: Duty,
     /// Its trained tensors are those of `weights`.
     head: Head,
     weights: Vec<(String, Var)>,
@@ -85,28 +92,23 @@ pub struct Marker {
     penalty: f64,
 }
 
-pub fn prepare(
-    recipe: &Recipe,
-    measure: Measure,
-    run: &Run,
-    workshop: &Workshop,
-    reporter: &Reporter,
-) -> Result<Marker> {
+pub fn prepare(recipe: &Recipe, duty: Duty, run: &Run, workshop: &Workshop, reporter: &Reporter) -> Result<Marker> {
     let choice = recipe.choice().scores;
-    let first = choice.open_head(measure)?;
+    let first = choice.open_head(duty)?;
     let reader = Reader { choice: &choice, workshop, reporter };
     reporter.send(Event::Device("CPU, 32-bit".to_owned()));
-    let mut course = match measure {
-        Measure::Humour => judge::course(recipe, run, &reader)?,
-        Measure::Benign => benign::course(recipe, run, &reader)?,
-        Measure::Fluency => fluency::course(recipe, run, &reader)?,
+    let mut course = match duty {
+        Duty::Score(Measure::Humour) => judge::course(recipe, run, &reader)?,
+        Duty::Score(Measure::Benign) => labelled::course(recipe, Scheme::Offence, run, &reader)?,
+        Duty::Emotion => labelled::course(recipe, Scheme::Emotion, run, &reader)?,
+        Duty::Score(Measure::Fluency) => fluency::course(recipe, run, &reader)?,
     };
-    let mut head = first.map_or_else(|| start::untrained(&course, recipe), Ok)?;
+    let mut head = first.map_or_else(|| start::untrained(&course, duty.outputs(), recipe), Ok)?;
     head.check_fit(course.texts.dim(1)?, course.pictures.as_ref().map_or(Ok(0), |all| all.dim(1))?)?;
     course.texts = head.standardise("text", &course.texts)?;
     course.pictures = course.pictures.map(|all| head.standardise("picture", &all)).transpose()?;
     let weights = start::track(&mut head)?;
-    Ok(Marker { measure, head, weights, course, penalty: recipe.head.penalty })
+    Ok(Marker { duty, head, weights, course, penalty: recipe.head.penalty })
 }
 
 impl Marker {
@@ -179,6 +181,6 @@ impl Learner for Marker {
     }
 
     fn export(&self, folder: &Path) -> Result<()> {
-        self.head.save(folder, self.measure)
+        self.head.save(folder, self.duty)
     }
 }

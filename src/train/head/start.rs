@@ -20,13 +20,13 @@ fn standard(features: &Tensor) -> Result<[Tensor; 2]> {
     Ok([mean, (spread + floor)?.recip()?])
 }
 
-pub fn untrained(course: &Course, recipe: &Recipe) -> Result<Head> {
+pub fn untrained(course: &Course, outputs: usize, recipe: &Recipe) -> Result<Head> {
     let rows: Vec<u32> = course.train.iter().flatten().flat_map(|(.., rows)| rows).copied().collect();
     let texts = standard(&Course::select(&course.texts, &rows)?)?;
     let pictures = course.pictures.as_ref().map(|all| standard(&all.narrow(0, 0, course.train.len())?)).transpose()?;
     let picture = pictures.as_ref().map_or(0, |[mean, _]| mean.elem_count());
     let rank = if picture > 0 { recipe.head.rank as usize } else { 0 };
-    let shape = Shape { text: texts[0].elem_count(), picture, hidden: recipe.head.hidden as usize, rank };
+    let shape = Shape { outputs, text: texts[0].elem_count(), picture, hidden: recipe.head.hidden as usize, rank };
 
     let tensor = |(name, (rows, columns)): (&str, (usize, usize))| {
         let mut random = stream(recipe.seed, name);

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::dataset::LabelledSet;
+use crate::dataset::{EMOTIONS, LabelledSet};
 use crate::engine::{AdapterChoice, Loader, ModelChoice};
 use crate::picture::Picture;
 use crate::train::recipe::PRESETS;
@@ -42,8 +42,15 @@ fn trained(bench: &Bench) -> Run {
 fn score(bench: &Bench, run: &Run, picture: &str, caption: &str) -> f32 {
     let choice = bench.recipe.put_into(ModelChoice::default(), AdapterChoice::Folder(run.folder.clone()));
     let picture = Picture::open(&bench.home.path().join(format!("data/{picture}.jpg"))).unwrap();
-    let (mut scorer, measure) = (bench.workshop.hub.scorer(&choice), bench.recipe.model.kind.measure().unwrap());
-    scorer.measure(measure, &picture, &[caption], &Reporter::silent()).unwrap().remove(0).unwrap()
+    let Some(Duty::Score(measure)) = bench.recipe.model.kind.duty() else { panic!() };
+    bench
+        .workshop
+        .hub
+        .scorer(&choice)
+        .measure(measure, &picture, &[caption], &Reporter::silent())
+        .unwrap()
+        .remove(0)
+        .unwrap()
 }
 
 fn last_measures(run: &Run) -> BTreeMap<String, f64> {
@@ -122,7 +129,7 @@ fn the_benign_head_learns_a_table_s_labels_and_never_sees_its_test_rows() {
             table += &format!("{subject} regrets {rest};Toxic;\n{subject} found {rest};Not Toxic;\n");
         }
     }
-    table += "The cat found my keys;0;test\n";
+    table += "The cat found my keys;0,0;test\n";
     let path = bench.home.path().join("labels.csv");
     fs::write(&path, table).unwrap();
     bench.recipe.data.path = Some(path.clone());
@@ -130,14 +137,33 @@ fn the_benign_head_learns_a_table_s_labels_and_never_sees_its_test_rows() {
     let run = trained(&bench);
     let notes = run.status().unwrap().notes.concat();
     assert!(notes.contains("line 4: the label \"maybe\""), "{notes}");
-    let benign::Texts { train, valid } = crate::train::examples::thaw(&run).unwrap().unwrap();
+    let labelled::Texts { train, valid } = crate::train::examples::thaw(&run).unwrap().unwrap();
     assert!(valid.len() == 3 && train.iter().all(|row| row.text != "The cat found my keys"));
     assert!(score(&bench, &run, "cat", "The cat regrets my keys") < 0.5);
     assert!(score(&bench, &run, "cat", "The cat found my keys") > 0.5);
 
-    let material = || Material::Texts(LabelledSet::open(&path, &Reporter::silent()).unwrap());
+    let material = || Material::Texts(LabelledSet::open(&path, Scheme::Offence, &Reporter::silent()).unwrap());
     let estimate = || Estimator::default().estimate(&bench.recipe, &material(), &bench.workshop.hub);
     assert_eq!(estimate().unwrap().steps, run.status().unwrap().steps);
     fs::write(&path, "text,offensive\nHello,0\n").unwrap();
-    assert!(estimate().unwrap_err().to_string().contains("both offensive texts and benign ones"));
+    assert!(estimate().unwrap_err().to_string().contains("has none of \"offensive\""));
+}
+
+#[test]
+fn the_emotion_head_learns_seven_classes_by_the_softmax_s_loss() {
+    let mut bench = bench("emotion");
+    let verbs = ["regrets", "found", "ignores", "has eaten", "will sell", "is hiding", "reads"];
+    let row = |subject| verbs.iter().zip(EMOTIONS).map(move |(verb, emotion)| format!("{subject} {verb},{emotion}\n"));
+    let rows: String = PICTURES.iter().flat_map(|(_, subject)| row(subject)).collect();
+    let path = bench.home.path().join("labels.csv");
+    fs::write(&path, format!("text,emotion\n{}Hello,love\n", rows.replace("joy", " JOY"))).unwrap();
+    (bench.recipe.data.path, bench.recipe.data.valid_fraction, bench.recipe.head.hidden) = (Some(path), 0.0, 0);
+
+    let run = trained(&bench);
+    assert!(run.status().unwrap().notes.concat().contains("line 30: the label \"love\""));
+    assert!((history(&run).steps[0].loss - 7_f64.ln()).abs() < 1e-5);
+    let choice = bench.recipe.put_into(ModelChoice::default(), AdapterChoice::Folder(run.folder.clone()));
+    let texts = verbs.map(|verb| format!("The cat {verb}"));
+    let found = bench.workshop.hub.scorer(&choice).emotions(&texts.each_ref().map(String::as_str), &Reporter::silent());
+    assert_eq!(found.unwrap(), [0, 1, 2, 3, 4, 5, 6]);
 }

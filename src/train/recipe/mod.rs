@@ -183,7 +183,7 @@ impl Recipe {
             Subject::Quick => choice.model = model,
             Subject::Larger => choice.larger_model = model,
             Subject::Ranker => (choice.model, choice.adapter) = (model, weights_in(&self.ranker.adapter)),
-            Subject::Judge | Subject::Benign | Subject::Fluency => {
+            Subject::Judge | Subject::Benign | Subject::Fluency | Subject::Emotion => {
                 choice.scores.models = self.model.score_models.clone()
             }
         }
@@ -193,7 +193,7 @@ impl Recipe {
 
     /// Built-in adapters fit only their own models, and the built-in ranker only the built-in adapter.
     pub fn built_in_fits(&self) -> bool {
-        (self.model.base == self.model.kind.reader().default_model() || self.model.kind.measure().is_some())
+        (self.model.base == self.model.kind.reader().default_model() || self.model.kind.duty().is_some())
             && (self.model.kind != Subject::Ranker || self.choice().adapter == AdapterChoice::BuiltIn)
     }
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::caption::{Ranker, Writer};
-use crate::dataset::Purpose;
+use crate::dataset::{Purpose, Scheme};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::nn::Adapter;
-use crate::score::Measure;
 use crate::score::head::Head;
+use crate::score::{Duty, Measure};
 
 pub const BUILT_IN: &str = "built-in";
 const NONE: &str = "none";
@@ -23,10 +23,12 @@ pub enum Subject {
     Judge,
     Benign,
     Fluency,
+    Emotion,
 }
 
 impl Subject {
-    pub const ALL: [Self; 6] = [Self::Quick, Self::Larger, Self::Ranker, Self::Judge, Self::Benign, Self::Fluency];
+    pub const ALL: [Self; 7] =
+        [Self::Quick, Self::Larger, Self::Ranker, Self::Judge, Self::Benign, Self::Fluency, Self::Emotion];
 
     /// Whose adapter it is.
     pub fn writer(self) -> Option<Writer> {
@@ -37,24 +39,25 @@ impl Subject {
         }
     }
 
-    /// Whose model the examples go through, unless it is a score's head.
+    /// Whose model the examples go through, unless it is a head.
     pub fn reader(self) -> Writer {
         self.writer().unwrap_or(Writer::Quick)
     }
 
-    /// The score whose head it is.
-    pub fn measure(self) -> Option<Measure> {
+    /// What it does, if it is a head.
+    pub fn duty(self) -> Option<Duty> {
         match self {
-            Self::Judge => Some(Measure::Humour),
-            Self::Benign => Some(Measure::Benign),
-            Self::Fluency => Some(Measure::Fluency),
+            Self::Judge => Some(Measure::Humour.into()),
+            Self::Benign => Some(Measure::Benign.into()),
+            Self::Fluency => Some(Measure::Fluency.into()),
+            Self::Emotion => Some(Duty::Emotion),
             Self::Quick | Self::Larger | Self::Ranker => None,
         }
     }
 
     pub fn weights_in(self, choice: &mut ModelChoice) -> &mut AdapterChoice {
-        match (self, self.measure()) {
-            (_, Some(measure)) => choice.scores.head_mut(measure),
+        match (self, self.duty()) {
+            (_, Some(duty)) => choice.scores.head_mut(duty),
             (Self::Larger, _) => &mut choice.larger_adapter,
             (Self::Ranker, _) => &mut choice.ranker,
             _ => &mut choice.adapter,
@@ -63,8 +66,8 @@ impl Subject {
 
     /// Whether `folder` holds what a run of this kind makes.
     pub fn is_in(self, folder: &Path) -> bool {
-        match (self, self.measure()) {
-            (_, Some(measure)) => Head::is_in(folder, measure),
+        match (self, self.duty()) {
+            (_, Some(duty)) => Head::is_in(folder, duty),
             (Self::Ranker, _) => Ranker::is_in(folder),
             _ => Adapter::is_in(folder),
         }
@@ -73,7 +76,8 @@ impl Subject {
     pub fn purpose(self) -> Purpose {
         match self {
             Self::Ranker => Purpose::Ranking,
-            Self::Benign => Purpose::Screening,
+            Self::Benign => Purpose::Sorting(Scheme::Offence),
+            Self::Emotion => Purpose::Sorting(Scheme::Emotion),
             _ => Purpose::Writing,
         }
     }
@@ -86,6 +90,7 @@ impl Subject {
             Self::Judge => "humour judge",
             Self::Benign => "benign head",
             Self::Fluency => "fluency head",
+            Self::Emotion => "emotion head",
         }
     }
 
@@ -94,7 +99,7 @@ impl Subject {
         match self {
             Self::Quick | Self::Larger => "caption tokens",
             Self::Ranker => "caption pairs",
-            Self::Judge | Self::Benign | Self::Fluency => "texts",
+            Self::Judge | Self::Benign | Self::Fluency | Self::Emotion => "texts",
         }
     }
 }

@@ -17,7 +17,7 @@ pub struct Preset {
     text: &'static str,
 }
 
-pub static PRESETS: [Preset; 11] = [
+pub static PRESETS: [Preset; 12] = [
     Preset {
         name: "my-style",
         label: "My style",
@@ -94,6 +94,13 @@ pub static PRESETS: [Preset; 11] = [
         meaning: "The fluency score: tells captions from their own words, shuffled.",
         group: Group::Score,
         text: include_str!("../../../recipes/fluency.toml"),
+    },
+    Preset {
+        name: "emotion",
+        label: "Emotion",
+        meaning: "The emotions that Data counts, from a table with the columns text and emotion.",
+        group: Group::Score,
+        text: include_str!("../../../recipes/emotion.toml"),
     },
 ];
 

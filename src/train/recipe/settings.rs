@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Decay, Recipe, Subject};
+use crate::dataset::Purpose;
 use crate::train::loss::Kernel;
 
 pub enum Value<'a> {
@@ -26,7 +27,7 @@ impl Recipe {
     pub fn settings(&mut self) -> Vec<Setting<'_>> {
         use Value::{Count, Number};
         let Self { seed, data, model, lora, ranker, head, loss, optimiser, schedule, validation, machine, .. } = self;
-        let (writes, scores, judges) = (model.kind.writer().is_some(), model.kind.measure().is_some(), model.kind == Subject::Judge);
+        let (writes, scores, judges) = (model.kind.writer().is_some(), model.kind.duty().is_some(), model.kind == Subject::Judge);
         let (kernel, in_steps) = (if writes { loss.kernel } else { Kernel::None }, schedule.decay == Decay::Step);
         let when = |applies, key, label, value, meaning| Setting { key, label, meaning, value, applies };
         let always = |key, label, value, meaning| when(true, key, label, value, meaning);
@@ -73,7 +74,7 @@ impl Recipe {
                 "A longer gradient is cut to this length. 0 turns that off."),
             always("data.valid_fraction", "Share held out", Number(&mut data.valid_fraction, 0.0..=0.9),
                 "The part of the pictures kept for validation, if the data set has no such split."),
-            when(model.kind != Subject::Benign, "data.max_captions", "Captions per picture", Count(&mut data.max_captions, 0..=MANY),
+            when(!matches!(model.kind.purpose(), Purpose::Sorting(_)), "data.max_captions", "Captions per picture", Count(&mut data.max_captions, 0..=MANY),
                 "Only this many of each picture's captions are used, best scored first. 0 uses all."),
             always("data.max_pictures", "Training pictures", Count(&mut data.max_pictures, 0..=MANY),
                 "Only the first this many pictures are trained on. 0 uses all."),

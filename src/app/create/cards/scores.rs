@@ -20,7 +20,8 @@ pub fn meters(ui: &mut Ui, marks: &Marks, picture: &PictureId, caption: &str) {
             ui.add(Label::new(widgets::hint(ui, format!("No scores: {first}."))).wrap());
         }
         _ => {
-            let width = (ui.available_width() - 2.0 * WIDE) / Measure::ALL.len() as f32;
+            // Thirds that were rounded up would widen the panel a little in every frame.
+            let width = ((ui.available_width() - 2.0 * WIDE) / Measure::ALL.len() as f32).floor();
             widgets::row(ui, WIDE + GAP, |ui| {
                 ui.spacing_mut().item_spacing.x = WIDE;
                 outcomes.iter().for_each(|(measure, outcome)| meter(ui, *measure, *outcome, width));

@@ -37,7 +37,7 @@ impl Desk {
                     }
                 }
             });
-            ui.checkbox(&mut self.hides_names, "Hide the raters' names")
+            widgets::checkbox(ui, &mut self.hides_names, "Hide the raters' names")
                 .on_hover_text("They become Rater 1, Rater 2 and so on.");
             errands.show_outbox(ui, intake);
         });

@@ -104,11 +104,8 @@ impl Setup {
         let models = systems.iter().filter(|(_, own)| matches!(own, Contender::Model(_))).count();
         let time = files::duration(own as f64 * protocol.usual_seconds());
         let caveat = if models < systems.len() { " (more if a table has several systems)" } else { "" };
-        format!(
-            "Each rater gets {}, or about {time}{caveat}. The models write {}.",
-            count(own, "item"),
-            count(models * pictures, "caption")
-        )
+        let writing = (models > 0).then(|| format!(" The models write {}.", count(models * pictures, "caption")));
+        format!("Each rater gets {}, or about {time}{caveat}.{}", count(own, "item"), writing.unwrap_or_default())
     }
 
     pub fn show(&mut self, ui: &mut Ui, train: &Train, errands: &mut Errands, shared: &mut Shared, intake: &Intake) {

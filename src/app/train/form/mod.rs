@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use eframe::egui::{Frame, Panel, Ui};
 
 use crate::app::Shared;
+use crate::app::chooser::Chooser;
 use crate::app::intake::Intake;
 use crate::app::theme::{self, LARGE_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::widgets;
@@ -17,10 +18,11 @@ use crate::files;
 use crate::jobs::{Job, Wake, Worker};
 use crate::train::recipe::{Group, PRESETS, Preset};
 use crate::train::{Recipe, Subject};
-use data::Data;
 use outlook::Outlook;
 
 const SIDE_WIDTH: f32 = 296.0;
+const SIDECAR_ADVICE: &str = "For your own style, put a text file beside each picture (cat.txt for cat.jpg), with a caption on \
+                              each line. A line that starts with a #hashtag is sarcastic.";
 
 pub struct Form {
     name: String,
@@ -29,7 +31,7 @@ pub struct Form {
     /// By name. `None` for a recipe from a file or from another run.
     preset: Option<&'static str>,
     all_settings: bool,
-    data: Data,
+    data: Chooser,
     outlook: Outlook,
     /// The window's model when the recipe last followed it.
     followed: Option<ModelChoice>,
@@ -47,7 +49,7 @@ impl Form {
             recipe: first.recipe(),
             preset: Some(first.name),
             all_settings: false,
-            data: Data::new(data_folder, wake),
+            data: Chooser::new(data_folder, wake),
             outlook: Outlook::new(wake),
             followed: None,
             reader: Worker::spawn("recipes", (), wake.clone()),
@@ -123,7 +125,16 @@ impl Form {
         });
         widgets::page(ui, "new run", |ui| {
             widgets::row(ui, LARGE_CONTROL_HEIGHT, |ui| ui.heading("Train a model"));
-            widgets::section(ui, |ui| self.data.show(ui, &mut self.recipe, intake, &mut self.picking));
+            widgets::section(ui, |ui| {
+                widgets::heading_row(
+                    ui,
+                    "Data",
+                    "The pictures and captions to learn from. Nothing in them is changed.",
+                    |_| {},
+                );
+                self.data.show(ui, SIDECAR_ADVICE, intake, &mut self.picking);
+                self.data.captions().into_iter().for_each(|(_, stats)| data::choices(ui, stats, &mut self.recipe));
+            });
             widgets::section(ui, |ui| self.show_recipe(ui, shared.model.choice(), intake));
         });
     }

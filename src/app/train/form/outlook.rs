@@ -87,7 +87,7 @@ impl Outlook {
             if let Some(Ok(Estimate { download_bytes: bytes @ 1.., .. })) = &self.estimate {
                 let note = format!("Its networks ({}) are downloaded first.", files::size(*bytes));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
-            } else if !is_here && recipe.model.kind.measure().is_none() && recipe.model.base == reader.default_model() {
+            } else if !is_here && recipe.model.kind.duty().is_none() && recipe.model.base == reader.default_model() {
                 let note = format!("The model ({}) is downloaded first.", files::size(reader.download_bytes()));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
             }

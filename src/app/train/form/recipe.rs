@@ -36,7 +36,7 @@ impl Form {
         offer(ui, Group::Writing, vec2(ui.available_width(), CONTROL_HEIGHT));
         for (group, name, meaning) in [
             (Group::Study, "Or learn from a study", "From the ratings that people gave in Rate."),
-            (Group::Score, "Or train a score", "The small head that gives one of a caption's scores."),
+            (Group::Score, "Or train a head", "The small part that gives one of a caption's scores, or its emotion."),
         ] {
             widgets::setting_row(ui, name, meaning, |ui| offer(ui, group, vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT)));
         }

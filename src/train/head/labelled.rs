@@ -1,4 +1,4 @@
-//! The benign head's course: labelled texts, dealt into bundles that each count as one picture in the schedule.
+//! The benign or emotion head's course: labelled texts, dealt into bundles that each count as one picture in the schedule.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::features::Reader;
 use super::{Course, Rows};
-use crate::dataset::{Labelled, LabelledSet, Split};
+use crate::dataset::{Labelled, LabelledSet, Scheme, Split};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::jobs::Reporter;
@@ -44,16 +44,25 @@ impl Texts {
             train: limited(train, recipe.data.max_pictures),
             valid: limited(valid, recipe.validation.max_pictures),
         };
-        let has_both = [true, false].iter().all(|label| texts.train.iter().any(|row| row.offensive == *label));
-        let lack = || Error::file(&set.path, "training needs both offensive texts and benign ones");
-        has_both.then_some(texts).ok_or_else(lack)
+        match set
+            .scheme
+            .classes()
+            .iter()
+            .enumerate()
+            .find(|(class, _)| texts.train.iter().all(|row| row.class != *class))
+        {
+            Some((_, name)) => {
+                Err(Error::file(&set.path, format!("training needs texts of every class, and has none of \"{name}\"")))
+            }
+            None => Ok(texts),
+        }
     }
 
-    fn open(recipe: &Recipe, run: &Run, reporter: &Reporter) -> Result<Self> {
+    fn open(recipe: &Recipe, scheme: Scheme, run: &Run, reporter: &Reporter) -> Result<Self> {
         if let Some(texts) = thaw(run)? {
             return Ok(texts);
         }
-        let set = LabelledSet::open(recipe.data_path()?, reporter)?;
+        let set = LabelledSet::open(recipe.data_path()?, scheme, reporter)?;
         let texts = Self::select(&set, recipe)?;
         let sizes = [&texts.train, &texts.valid].map(|list| files::count(list.len(), "text"));
         announce(run, &set.skipped, sizes, reporter)?;
@@ -61,19 +70,19 @@ impl Texts {
     }
 }
 
-pub fn course(recipe: &Recipe, run: &Run, reader: &Reader) -> Result<Course> {
-    let Texts { train, valid } = Texts::open(recipe, run, reader.reporter)?;
+pub fn course(recipe: &Recipe, scheme: Scheme, run: &Run, reader: &Reader) -> Result<Course> {
+    let Texts { train, valid } = Texts::open(recipe, scheme, run, reader.reporter)?;
     let bundles = |list: &[Labelled], first: usize| -> Vec<Rows> {
         let numbered: Vec<(u32, &Labelled)> = (first as u32..).zip(list).collect();
         let bundle = |own: &[(u32, &Labelled)]| {
-            let of = |label| own.iter().filter(|(_, row)| row.offensive == label).map(|(row, _)| *row).collect();
-            vec![("harmless", true, of(false)), ("offensive", false, of(true))]
+            let of = |class| own.iter().filter(|(_, row)| row.class == class).map(|(row, _)| *row).collect();
+            scheme.classes().iter().enumerate().map(|(class, name)| (*name, *name != "offensive", of(class))).collect()
         };
         numbered.chunks(BUNDLE).map(bundle).collect()
     };
     let (folder, shelf) = reader.open(Network::MiniLm)?;
     let sentences = Sentences::load(&folder)?;
     let texts: Vec<String> = train.iter().chain(&valid).map(|row| row.text.clone()).collect();
-    let texts = reader.texts(&shelf, "benign", &texts, |batch| sentences.features(batch, reader.reporter))?;
+    let texts = reader.texts(&shelf, "sentences", &texts, |batch| sentences.features(batch, reader.reporter))?;
     Ok(Course { texts, train: bundles(&train, 0), valid: bundles(&valid, train.len()), pictures: None })
 }
