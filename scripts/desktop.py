@@ -28,7 +28,7 @@ def measure(*command: object) -> tuple[float, float, str]:
 
 @contextmanager
 def display(width: int, height: int) -> Iterator[str]:
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24"]
+    command = ["Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout
