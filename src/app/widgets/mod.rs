@@ -121,7 +121,11 @@ pub fn segmented<T: Copy + PartialEq>(ui: &mut Ui, value: &mut T, choices: &[(T,
     let (track, whole) = ui.allocate_exact_size(size, Sense::hover());
     ui.painter().rect_filled(track, RADIUS, colours.control);
     let width = track.width() / choices.len() as f32;
-    let text_size = if size.y < CONTROL_HEIGHT { theme::SMALL_TEXT } else { theme::BODY_TEXT };
+    let is_tight = choices.iter().any(|(_, label, _)| {
+        ui.painter().layout_no_wrap((*label).to_owned(), theme::bold(theme::BODY_TEXT), colours.text).size().x
+            > width - HALF
+    });
+    let text_size = if size.y < CONTROL_HEIGHT || is_tight { theme::SMALL_TEXT } else { theme::BODY_TEXT };
     for (place, &(choice, label, tooltip)) in choices.iter().enumerate() {
         let rect = Rect::from_min_size(track.min + vec2(width * place as f32, 0.0), vec2(width, size.y)).shrink(2.0);
         let response = ui.interact(rect, whole.id.with(place), Sense::click()).on_hover_text(tooltip);

@@ -21,6 +21,9 @@ use crate::train::{Recipe, Subject};
 use outlook::Outlook;
 
 const SIDE_WIDTH: f32 = 296.0;
+/// In a small window the side gives way, so that the form's labels stay clear of its controls.
+const LEAST_SIDE_WIDTH: f32 = 232.0;
+const FORM_WIDTH: f32 = 480.0;
 const SIDECAR_ADVICE: &str = "For your own style, put a text file beside each picture (cat.txt for cat.jpg), with a caption on \
                               each line. A line that starts with a #hashtag is sarcastic.";
 
@@ -120,7 +123,8 @@ impl Form {
 
     pub fn show(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &Intake) {
         let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(WIDE, WIDE));
-        Panel::right("outlook").resizable(false).exact_size(SIDE_WIDTH).frame(frame).show(ui, |ui| {
+        let width = (ui.available_width() - FORM_WIDTH).clamp(LEAST_SIDE_WIDTH, SIDE_WIDTH);
+        Panel::right("outlook").resizable(false).exact_size(width).frame(frame).show(ui, |ui| {
             self.outlook.show(ui, &self.recipe, &mut self.name, self.data.set().is_some(), shared);
         });
         widgets::page(ui, "new run", |ui| {
