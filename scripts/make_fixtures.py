@@ -2,7 +2,7 @@
 
 usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
                         [tiny-scores] [real-scores] [tiny-explain] [real-explain]
-                        [tiny-objects] [real-objects]
+                        [tiny-objects] [real-objects] [tiny-systems] [real-systems]
 
 With no part named, it makes them all.
 """
@@ -12,6 +12,7 @@ import json
 import sys
 from pathlib import Path
 
+import baseline_reference
 import explain_reference
 import larger_reference
 import numpy as np
@@ -103,7 +104,8 @@ def main(parts: list[str]) -> None:
     if "real-writer" in parts:
         write_writer_parity("real-writer", "HuggingFaceTB/SmolLM2-1.7B-Instruct", ["models/larger"])
     references = {"scores": score_reference, "explain": explain_reference}
-    for name, reference in (references | {"objects": perception_reference}).items():
+    references |= {"objects": perception_reference, "systems": baseline_reference}
+    for name, reference in references.items():
         for size in ["tiny", "real"]:
             if f"{size}-{name}" in parts:
                 reference.write(ROOT, real=size == "real")
@@ -111,5 +113,5 @@ def main(parts: list[str]) -> None:
 
 if __name__ == "__main__":
     ALL = "pictures tiny training real tiny-writer real-writer tiny-scores real-scores"
-    ALL += " tiny-explain real-explain tiny-objects real-objects"
+    ALL += " tiny-explain real-explain tiny-objects real-objects tiny-systems real-systems"
     main(sys.argv[1:] or ALL.split())

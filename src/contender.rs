@@ -9,11 +9,11 @@ use crate::caption::{
 };
 use crate::dataset::Mode;
 use crate::engine::{AdapterChoice, Engine, ModelChoice};
-use crate::error::Result;
+use crate::error::{At, Result};
 use crate::jobs::Reporter;
 use crate::picture::{Picture, PictureId};
+use crate::train::Recipe;
 use crate::train::runs::Run;
-use crate::train::{Recipe, Subject};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Contender {
@@ -34,25 +34,32 @@ pub struct Model {
 }
 
 impl Model {
+    /// One of the papers' systems gets one candidate, which is its likeliest, as there.
     pub fn new(choice: ModelChoice, writer: Writer) -> Self {
-        Self { choice, writer, book: false, candidates: DEFAULT_CANDIDATES, creativity: DEFAULT_CREATIVITY }
+        let candidates = if choice.baseline.is_some() { 1 } else { DEFAULT_CANDIDATES };
+        Self { choice, writer, book: false, candidates, creativity: DEFAULT_CREATIVITY }
     }
 
     /// `base`, with what the run trained. `None` for a score's run.
     pub fn of_run(run: &Run, recipe: &Recipe, base: &ModelChoice) -> Option<Self> {
-        let writer = recipe.model.kind.writer().or((recipe.model.kind == Subject::Ranker).then_some(Writer::Quick))?;
+        let writer = recipe.model.kind.duty().is_none().then(|| recipe.model.kind.reader())?;
         Some(Self::new(recipe.put_into(base.clone(), AdapterChoice::Folder(run.folder.clone())), writer))
     }
 
     /// Of the adapter and the ranker, which training replaces in their folders.
     pub fn checksums(&self) -> Result<[String; 2]> {
+        if let (Some(baseline), (_, weights, _)) = (self.choice.baseline, self.choice.in_use()) {
+            let AdapterChoice::Folder(folder) = weights else { return Ok(Default::default()) };
+            let file = baseline.file_in(folder);
+            return Ok([PictureId::of(&std::fs::read(&file).at(&file)?).as_str().to_owned(), String::new()]);
+        }
         let adapter = self.choice.weights(self.writer).open_adapter()?.map(|adapter| adapter.checksum().to_owned());
         let ranker: Vec<u8> = self.choice.open_ranker()?.weights().flat_map(f32::to_le_bytes).collect();
         Ok([adapter.unwrap_or_default(), PictureId::of(&ranker).as_str().to_owned()])
     }
 
     pub fn adapter_mut(&mut self) -> &mut AdapterChoice {
-        if self.writer == Writer::Quick { &mut self.choice.adapter } else { &mut self.choice.larger_adapter }
+        if self.writer == Writer::Quick { self.choice.weights_in_use_mut() } else { &mut self.choice.larger_adapter }
     }
 
     pub fn describe(&self) -> String {
@@ -60,6 +67,10 @@ impl Model {
             AdapterChoice::Folder(_) => format!("{noun} {}", weights.label(noun)),
             other => other.label(noun).to_lowercase(),
         };
+        if self.choice.baseline.is_some() {
+            let (model, own, noun) = self.choice.in_use();
+            return format!("{model}, {}", weights(own, noun));
+        }
         format!(
             "{}, {}, {}{}",
             self.choice.weights(self.writer).model(),

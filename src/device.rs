@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::kernels::Kernels;
-use crate::nn::candle::{Candle, Tuning};
+use crate::nn::candle::{Candle, Learns, Tuning};
 use crate::nn::cpu::Cpu;
 use crate::nn::{Backend, Plan};
 
@@ -106,9 +106,18 @@ impl Device {
 
     /// The back end that trains `plan` for this device. wgpu has no gradients, so the CPU stands in.
     pub fn open_to_train(self, precision: Precision, plan: Plan) -> Result<Candle> {
+        self.open_candle(precision, |kernels| Tuning::new(plan, kernels))
+    }
+
+    /// The same for the papers' systems, whose tensors are trained whole or not at all.
+    pub fn open_whole(self, precision: Precision, learns: Learns) -> Result<Candle> {
+        self.open_candle(precision, |kernels| Tuning::whole(learns, kernels))
+    }
+
+    fn open_candle(self, precision: Precision, tuning: impl FnOnce(Option<Kernels>) -> Tuning) -> Result<Candle> {
         let device = self.for_candle()?;
         let kernels = (device.is_cpu() && precision == Precision::Fast).then(Kernels::best);
-        Ok(Candle { tuning: Some(Tuning::new(plan, kernels)), ..Candle::new(device) })
+        Ok(Candle { tuning: Some(tuning(kernels)), ..Candle::new(device) })
     }
 
     fn for_candle(self) -> Result<candle_core::Device> {

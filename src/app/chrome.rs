@@ -9,8 +9,6 @@ use super::commands::{Command, Workspace};
 use super::model::Model;
 use super::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, RADIUS, WIDE, palette};
 use super::{icons, widgets};
-use crate::caption::Writer;
-use crate::files;
 
 const RAIL_WIDTH: f32 = 72.0;
 const STATUS_HEIGHT: f32 = 28.0;
@@ -98,8 +96,8 @@ fn status(model: &Model) -> String {
         None if model.needs_download() => "Model not downloaded yet",
         None => "Model not loaded",
     };
-    let model = files::name(choice.weights(Writer::Quick).model().as_ref());
-    format!("{device}   ·   {model}   ·   {}", choice.adapter.label("adapter"))
+    let [model, weights] = choice.label();
+    format!("{device}   ·   {model}   ·   {weights}")
 }
 
 /// Covers the window while files are held over it.

@@ -7,7 +7,7 @@ use eframe::egui::{ComboBox, Label, Ui};
 use super::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use super::train::Train;
 use super::{icons, model, widgets};
-use crate::caption::Writer;
+use crate::caption::{Baseline, Writer};
 use crate::contender::{Contender, Model};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
@@ -18,7 +18,7 @@ type Systems = Vec<(String, Contender)>;
 
 /// Each with a name for it, and its label in the list.
 fn models(train: &Train, window: &model::Model) -> Vec<(String, String, Model)> {
-    let in_use = window.choice().clone();
+    let in_use = ModelChoice { baseline: None, ..window.choice().clone() };
     let stock = ModelChoice {
         device: in_use.device,
         gpu: in_use.gpu.clone(),
@@ -26,11 +26,7 @@ fn models(train: &Train, window: &model::Model) -> Vec<(String, String, Model)> 
         ..ModelChoice::default()
     };
     let bare = ModelChoice { adapter: AdapterChoice::None, ..stock.clone() };
-    let download = if window.has_larger() {
-        String::new()
-    } else {
-        format!(" (downloads {})", files::size(Writer::Best.download_bytes()))
-    };
+    let download = widgets::download_aside(if window.has_larger() { 0 } else { Writer::Best.download_bytes() });
     let offer = |name: &str, aside: &str, choice: &ModelChoice, writer| {
         (name.to_owned(), format!("{name}{aside}"), Model::new(choice.clone(), writer))
     };
@@ -42,6 +38,15 @@ fn models(train: &Train, window: &model::Model) -> Vec<(String, String, Model)> 
     for (writer, name) in [(Writer::Quick, "My quick writer"), (Writer::Best, "My larger writer")] {
         let own = offer(name, ", as in Settings", &in_use, writer);
         all.extend((own.2.describe() != offer(name, "", &stock, writer).2.describe()).then_some(own));
+    }
+    for baseline in Baseline::ALL {
+        let choice = ModelChoice { baseline: Some(baseline), ..in_use.clone() };
+        all.push(offer(
+            baseline.label(),
+            &widgets::download_aside(window.download_for(baseline)),
+            &choice,
+            Writer::Quick,
+        ));
     }
     let runs = train.trained().filter_map(|(run, recipe)| Some((run.name(), Model::of_run(run, recipe, &stock)?)));
     all.extend(runs.map(|(name, model)| (name.clone(), format!("Run: {name}"), model)));
@@ -73,6 +78,7 @@ pub fn show(ui: &mut Ui, systems: &mut Systems, has_own: Option<bool>, train: &T
                 let source = match contender {
                     Contender::Own => "The best-scored of each picture's own captions".to_owned(),
                     Contender::Table(path) => path.display().to_string(),
+                    Contender::Model(model) if model.choice.baseline.is_some() => model.describe(),
                     Contender::Model(model) => {
                         widgets::checkbox(ui, &mut model.book, "Joke book")
                             .on_hover_text("Lets the book's lines compete, as in Create.");

@@ -17,6 +17,7 @@ mod icons;
 mod intake;
 mod model;
 mod notices;
+mod origins;
 mod plots;
 mod rate;
 mod settings;
@@ -40,6 +41,7 @@ use eframe::egui::{ColorImage, Context, InputState, TextureHandle, TextureOption
 use crate::caption::Writer;
 use crate::engine::{Loader, ModelChoice};
 use crate::error::{Error, Result};
+use crate::explain::{Method, Target};
 use crate::jobs::Wake;
 use crate::library::Library;
 use crate::train::runs::queue;
@@ -118,7 +120,15 @@ struct Shared {
 
 impl Shared {
     fn writer(&self) -> Writer {
-        self.settings.writer.unwrap_or_else(|| self.model.choice().usual_writer(self.model.has_larger()))
+        let choice = self.model.choice();
+        let chosen = self.settings.writer.filter(|_| choice.baseline.is_none());
+        chosen.unwrap_or_else(|| choice.usual_writer(self.model.has_larger()))
+    }
+
+    /// Create's heatmap: the user's choice, if the model has it.
+    fn method(&self) -> Method {
+        let offered = self.model.choice().methods(Target::Generator);
+        if offered.contains(&self.settings.method) { self.settings.method } else { offered[0] }
     }
 
     fn choose_model(&mut self, choice: ModelChoice) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::notices::Notices;
-use crate::caption::{Captioner, Writer};
+use crate::caption::{Baseline, Captioner, Writer};
 use crate::engine::{Engine, Loader, ModelChoice, Subject};
 use crate::error::{Error, Result};
 use crate::explain::{Probe, Target};
@@ -60,6 +60,16 @@ impl Model {
 
     pub fn choice(&self) -> &ModelChoice {
         &self.choice
+    }
+
+    /// Whether `choice` needs the same downloads as the window's own.
+    pub fn is_own(&self, choice: &ModelChoice) -> bool {
+        (choice.baseline, &choice.model) == (self.choice.baseline, &self.choice.model)
+    }
+
+    /// What that system has yet to download.
+    pub fn download_for(&self, baseline: Baseline) -> u64 {
+        self.loader.baseline_download(&ModelChoice { baseline: Some(baseline), ..self.choice.clone() })
     }
 
     pub fn generation(&self) -> u64 {
@@ -199,7 +209,7 @@ impl Model {
         choice: ModelChoice,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        let is_own = choice.model == self.choice.model;
+        let is_own = self.is_own(&choice);
         let job = self.worker.submit(move |engine, reporter| {
             reporter.check()?;
             engine.choose(choice);

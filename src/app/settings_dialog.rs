@@ -38,7 +38,7 @@ enum Slot {
 impl Slot {
     fn fill(self, choice: &mut ModelChoice, folder: PathBuf) {
         match self {
-            Self::Model => choice.model = Some(folder.to_string_lossy().into_owned()),
+            Self::Model => choice.take_model(&folder.to_string_lossy()),
             Self::ScoreModels => choice.scores.models = Some(folder),
             Self::Trained(kind) => *kind.weights_in(choice) = AdapterChoice::Folder(folder),
         }
@@ -153,6 +153,9 @@ impl SettingsDialog {
         self.trained(ui, "Adapter", "adapter", Subject::Quick, choice, intake);
         self.trained(ui, "Larger adapter", "writer's adapter", Subject::Larger, choice, intake);
         self.trained(ui, "Ranker", "ranker", Subject::Ranker, choice, intake);
+        for kind in Subject::ALL.into_iter().filter(|kind| kind.baseline().is_some()) {
+            self.trained(ui, kind.noun(), kind.noun(), kind, choice, intake);
+        }
     }
 
     fn scores(&mut self, ui: &mut Ui, allow_offensive: &mut bool, choice: &mut ModelChoice, intake: &Intake) {
@@ -194,12 +197,15 @@ impl SettingsDialog {
     ) {
         let weights = kind.weights_in(choice);
         setting(ui, name, |ui| {
-            let asking = format!("Choose {} {noun} folder", if noun.starts_with('a') { "an" } else { "a" });
+            let asking = format!("Choose {} {noun} folder", if noun.starts_with(['a', 'e', 'M']) { "an" } else { "a" });
             if ui.button("Folder…").accessible_name(format!("{asking}…")).clicked() {
                 self.picking = Some((intake.pick_folder(&asking), Slot::Trained(kind)));
             }
             for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
-                if *weights != other && ui.button(label).accessible_name(format!("{label}: {noun}")).clicked() {
+                if *weights != other
+                    && (kind.baseline().is_none() || other == AdapterChoice::BuiltIn)
+                    && ui.button(label).accessible_name(format!("{label}: {noun}")).clicked()
+                {
                     *weights = other;
                 }
             }

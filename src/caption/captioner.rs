@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
 use super::book::Fit;
 use super::decoding::Reading;
 use super::{Scene, Source, Writer};
@@ -24,6 +27,30 @@ pub struct Batch<'a> {
     pub seed: u64,
     /// Each candidate draws from a random stream of its own, chosen by the seed and its number.
     pub numbers: Range<usize>,
+}
+
+impl Batch<'_> {
+    /// For samples in training: no hashtag or opening, at the usual creativity.
+    pub fn usual(mode: Mode, numbers: Range<usize>) -> Self {
+        let (writer, temperature) = (Writer::Quick, super::temperature(super::DEFAULT_CREATIVITY));
+        Self {
+            writer,
+            description: None,
+            mode,
+            hashtag: None,
+            opening: "",
+            mid_word: false,
+            temperature,
+            seed: 0,
+            numbers,
+        }
+    }
+
+    pub fn stream(&self, number: usize) -> ChaCha8Rng {
+        let mut random = ChaCha8Rng::seed_from_u64(self.seed);
+        random.set_stream(number as u64);
+        random
+    }
 }
 
 pub struct Candidate {
@@ -80,6 +107,11 @@ pub trait Captioner: Send {
     /// Whether the user gave `writer` its adapter, so that what its captions have in common may be what they wanted.
     fn has_own_style(&self, _writer: Writer) -> bool {
         false
+    }
+
+    /// Whether it can search the joke book and rank its lines.
+    fn takes_book(&self) -> bool {
+        true
     }
 
     /// A number for each candidate, of whatever source. Higher is better.

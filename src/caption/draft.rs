@@ -64,8 +64,7 @@ impl Draft {
             _ => (given, Vec::new(), after_opening),
         };
         let draft = |number: usize| {
-            let mut random = ChaCha8Rng::seed_from_u64(batch.seed);
-            random.set_stream(number as u64);
+            let random = batch.stream(number);
             let (forced, waiting) = (forced.clone().into(), waiting.clone().into());
             Self { forced, waiting, rule, after_opening, ..Self::free(batch.mode.into(), batch.temperature, random) }
         };
@@ -179,7 +178,7 @@ impl Rule {
 }
 
 /// Draws from `choices`, which come likeliest first, with `luck` from 0 to 1.
-fn min_p(mut choices: impl Iterator<Item = (u32, f32)>, temperature: f32, luck: f32) -> Option<(u32, f32)> {
+pub fn min_p(mut choices: impl Iterator<Item = (u32, f32)>, temperature: f32, luck: f32) -> Option<(u32, f32)> {
     let first = choices.next()?;
     let weight = |&(_, logprob): &(u32, f32)| ((logprob - first.1) / temperature).exp();
     let kept: Vec<_> = std::iter::once(first).chain(choices.take_while(|choice| weight(choice) >= MIN_P)).collect();

@@ -4,6 +4,7 @@ use super::larger::{self, LargerWriter};
 use super::probe::QuickProbe;
 use super::quick::QuickWriter;
 use super::ranker::Evidence;
+use super::screen::Screen;
 use super::{Batch, Book, Candidate, Captioner, Question, Ranker, Scene, Score, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
@@ -11,7 +12,7 @@ use crate::explain::Probe;
 use crate::jobs::{Event, Reporter};
 use crate::nn::Backend;
 use crate::picture::Picture;
-use crate::score::{Scorer, Screening};
+use crate::score::Scorer;
 
 /// Finds the larger writer's files, downloading them if need be.
 pub type FindLarger = Box<dyn Fn(&Reporter) -> Result<larger::Parts> + Send>;
@@ -24,9 +25,7 @@ pub struct Ensemble<B: Backend> {
     larger_failed: bool,
     quick: QuickWriter<B>,
     ranker: Ranker,
-    scorer: Scorer,
-    /// Whether the user has been told that only the word list screens.
-    told_of_list: bool,
+    screen: Screen,
     /// The writers whose adapter is the user's.
     styled: Vec<Writer>,
 }
@@ -40,7 +39,7 @@ impl<B: Backend> Ensemble<B> {
         styled: Vec<Writer>,
         find_larger: FindLarger,
     ) -> Self {
-        Self { larger: None, find_larger, larger_failed: false, quick, ranker, scorer, told_of_list: false, styled }
+        Self { larger: None, find_larger, larger_failed: false, quick, ranker, screen: Screen::new(scorer), styled }
     }
 
     fn larger(&mut self, reporter: &Reporter) -> Result<(&mut LargerWriter<B>, &B)> {
@@ -113,11 +112,7 @@ impl<B: Backend> Captioner for Ensemble<B> {
     }
 
     fn screen(&mut self, answers: &[&str], reporter: &Reporter) -> Result<Vec<bool>> {
-        let Screening { offensive, shortfall } = self.scorer.screen(answers, reporter)?;
-        if let Some(cause) = shortfall.filter(|_| !std::mem::replace(&mut self.told_of_list, true)) {
-            reporter.send(Event::Notice(format!("Only a word list holds back offensive captions: {cause}.")));
-        }
-        Ok(offensive)
+        self.screen.offensive(answers, reporter)
     }
 
     fn score(&mut self, picture: &Picture, question: &Question, reporter: &Reporter) -> Result<Score> {

@@ -123,7 +123,7 @@ impl<'a> Gathering<'a> {
 
     fn look_in_book(&mut self) -> Result<Vec<Candidate>> {
         let Request { mode, book, .. } = self.request;
-        if book.lines == 0 {
+        if book.lines == 0 || !self.captioner.takes_book() {
             return Ok(Vec::new());
         }
         let scene = self.scene()?;
@@ -148,10 +148,11 @@ impl<'a> Gathering<'a> {
     /// Ranks those that are sound and new.
     pub fn admit(&mut self, mut candidates: Vec<Candidate>) -> Result<()> {
         let mode = self.request.mode;
-        candidates.retain_mut(|Candidate { answer, .. }| {
+        candidates.retain_mut(|Candidate { answer, source, .. }| {
             *answer = on_one_line(answer);
             let (hashtag, text) = dataset::split_hashtag(mode, answer);
-            (mode == Mode::Humour || hashtag.is_some())
+            // The papers' systems are given a hashtag, and never choose one.
+            (mode == Mode::Humour || hashtag.is_some() || matches!(source, Source::Baseline(_)))
                 && filter::is_sound(&text, &self.opening)
                 && self.answers.insert(answer.clone())
         });

@@ -1,5 +1,6 @@
 //! Writing captions: candidates from a writer and the joke book, then filters, then the ranker.
 
+pub mod baseline;
 mod book;
 mod captioner;
 mod decoding;
@@ -12,6 +13,7 @@ pub mod probe;
 pub mod quick;
 pub mod ranker;
 mod scene;
+mod screen;
 #[cfg(test)]
 pub mod scripted;
 mod seen;
@@ -31,6 +33,7 @@ use crate::jobs::{Event, Reporter};
 use crate::library::Star;
 use crate::nn::Backend;
 use crate::picture::Picture;
+pub use baseline::Baseline;
 pub use book::Book;
 pub use captioner::{Batch, Candidate, Captioner, Question, Score};
 pub use decoding::{Prompt, Reading, TOP_TOKENS};
@@ -163,20 +166,7 @@ pub fn candidates(
 
 /// Unranked answers at the usual creativity, finished or not. `numbers` choose their random streams.
 pub fn sample<B: Backend>(prompt: Prompt<B>, ask: Ask, numbers: Range<usize>) -> Result<Vec<String>> {
-    let (vocabulary, temperature) = (prompt.vocabulary, temperature(DEFAULT_CREATIVITY));
-    let mode = ask.mode().unwrap_or_default();
-    let writer = Writer::Quick;
-    let batch = Batch {
-        writer,
-        description: None,
-        mode,
-        hashtag: None,
-        opening: "",
-        mid_word: false,
-        temperature,
-        seed: 0,
-        numbers,
-    };
+    let (vocabulary, batch) = (prompt.vocabulary, Batch::usual(ask.mode().unwrap_or_default(), numbers));
     let mut drafts = if ask == Ask::Plain { vec![Draft::description()] } else { Draft::for_batch(&batch, vocabulary)? };
     prompt.sample(&mut drafts, &Reporter::silent())?;
     let text =

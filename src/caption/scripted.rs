@@ -222,6 +222,7 @@ impl Probe for ScriptedProbe<'_> {
                 norms,
                 relevance: vec![top_right(peak)],
                 attention: vec![vec![top_right(0.5)]],
+                origins: Vec::new(),
             }
         };
         Ok(branches.iter().map(trace).collect())

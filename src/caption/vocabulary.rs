@@ -85,6 +85,35 @@ pub struct Answer {
     pub spans: Vec<Range<usize>>,
 }
 
+impl Answer {
+    /// `split` gives each token and its bytes. It is an error if the caption is empty or too long.
+    pub fn of(caption: &str, end: u32, split: impl FnOnce(&str) -> Result<Vec<(u32, Range<usize>)>>) -> Result<Self> {
+        if caption.trim().is_empty() {
+            return Err(Error::Input("the caption is empty".to_owned()));
+        }
+        let too_long = |length: &str| {
+            Error::Input(format!(
+                "the caption is too long: it has {length} tokens and the limit is {MAX_CAPTION_TOKENS}"
+            ))
+        };
+        if caption.len() > MAX_CAPTION_BYTES {
+            return Err(too_long("far too many"));
+        }
+        let (mut tokens, spans): (Vec<_>, Vec<_>) = split(caption)?.into_iter().unzip();
+        if tokens.len() > MAX_CAPTION_TOKENS {
+            return Err(too_long(&tokens.len().to_string()));
+        }
+        tokens.push(end);
+        Ok(Self { tokens, spans })
+    }
+}
+
+/// The tokens of `text` after a space, each with its bytes.
+pub fn subwords(tokenizer: &Tokenizer, text: &str) -> Result<Vec<(u32, Range<usize>)>> {
+    let encoding = tokenizer.encode(format!(" {text}"), false).map_err(|error| Error::Input(error.to_string()))?;
+    Ok(encoding.get_ids().iter().copied().zip(tokenizer::spans_after_space(&encoding)).collect())
+}
+
 pub struct Vocabulary {
     tokenizer: Tokenizer,
     special: Vec<u32>,
@@ -127,25 +156,7 @@ impl Vocabulary {
     }
 
     pub fn answer(&self, caption: &str) -> Result<Answer> {
-        if caption.trim().is_empty() {
-            return Err(Error::Input("the caption is empty".to_owned()));
-        }
-        let too_long = |length: &str| {
-            Error::Input(format!(
-                "the caption is too long: it has {length} tokens and the limit is {MAX_CAPTION_TOKENS}"
-            ))
-        };
-        if caption.len() > MAX_CAPTION_BYTES {
-            return Err(too_long("far too many"));
-        }
-        let encoding = self.tokenizer.encode(format!(" {caption}"), false).map_err(|e| Error::Input(e.to_string()))?;
-        if encoding.len() > MAX_CAPTION_TOKENS {
-            return Err(too_long(&encoding.len().to_string()));
-        }
-        Ok(Answer {
-            tokens: [encoding.get_ids(), &[self.end]].concat(),
-            spans: tokenizer::spans_after_space(&encoding).collect(),
-        })
+        Answer::of(caption, self.end, |caption| subwords(&self.tokenizer, caption))
     }
 
     /// The tokens of `text` as part of an answer, after a space. Empty text has none.

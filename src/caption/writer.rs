@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Baseline;
 use crate::error::Result;
 use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
 use crate::nn::Adapter;
@@ -57,6 +58,8 @@ pub enum Source {
     Best,
     /// Not generated: written earlier, for another picture.
     Book,
+    #[serde(untagged)]
+    Baseline(Baseline),
 }
 
 impl Source {
@@ -65,6 +68,7 @@ impl Source {
             Self::Quick => "quick",
             Self::Best => "best",
             Self::Book => "book",
+            Self::Baseline(baseline) => baseline.name(),
         }
     }
 }

@@ -90,7 +90,7 @@ fn caption_one(
         })?;
     } else {
         print(format_args!("{image}  ({}, seed {seed})", mode.name()))?;
-        if captions.iter().any(|caption| caption.source != Source::Quick) {
+        if captions.iter().any(|caption| matches!(caption.source, Source::Best | Source::Book)) {
             print(format_args!("     Seen as: {description}"))?;
         }
         for (place, caption) in (1..).zip(&captions) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::args::{JobsAction, JobsArgs};
 use super::console::{Console, print, print_json};
 use super::signals::Signals;
-use crate::caption::Ranker;
+use crate::caption::{Baseline, Ranker};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::nn::Adapter;
@@ -42,7 +42,7 @@ pub fn report(run: &Run, status: &Status, json: bool) -> anyhow::Result<()> {
     let duty = Subject::ALL.into_iter().filter_map(Subject::duty).find(|duty| Head::is_in(&run.folder, *duty));
     let entry = Entry {
         name: run.name(),
-        adapter: Adapter::is_in(&run.folder).then(|| folder.clone()),
+        adapter: (Adapter::is_in(&run.folder) || Baseline::in_folder(&run.folder).is_some()).then(|| folder.clone()),
         ranker: Ranker::is_in(&run.folder).then(|| folder.clone()),
         head: duty.map(|_| folder.clone()),
         folder,

@@ -24,10 +24,11 @@ use std::sync::Arc;
 use clap::{CommandFactory, Parser};
 
 use crate::app;
+use crate::caption::Writer;
 use crate::dataset::Mode;
 use crate::engine::{Engine, Loader, ModelChoice};
 use crate::hub::Hub;
-use args::{Arguments, Command, ModelFlags};
+use args::{Arguments, CaptionArgs, Command, ModelFlags, ScoreArgs};
 use console::Console;
 
 /// Runs Punchline with the process's arguments. The status is 0 when all was done, 1 when something
@@ -37,7 +38,7 @@ pub fn run() -> ExitCode {
     let outcome = match command {
         None => app::open_window(paths, |saved| model.over(saved)).map(|()| ExitCode::SUCCESS),
         Some(command) => {
-            check_usage(&command, paths.is_empty());
+            check_usage(&command, paths.is_empty(), &model.over(ModelChoice::default()));
             execute(command, &model)
         }
     };
@@ -51,7 +52,7 @@ pub fn run() -> ExitCode {
 }
 
 /// The rules that clap cannot state. Exits if one is broken.
-fn check_usage(command: &Command, no_paths_before: bool) {
+fn check_usage(command: &Command, no_paths_before: bool, choice: &ModelChoice) {
     let tone = match command {
         Command::Caption(args) => Some(&args.tone),
         Command::Score(args) => Some(&args.tone),
@@ -60,8 +61,15 @@ fn check_usage(command: &Command, no_paths_before: bool) {
         _ => None,
     };
     let conflict = match command {
-        Command::Explain(args) => args.conflict(),
-        Command::Faithfulness(args) => args.conflict(),
+        Command::Explain(args) => args.conflict(choice),
+        Command::Faithfulness(args) => args.conflict(choice),
+        _ if choice.baseline.is_none() => None,
+        Command::Caption(CaptionArgs { writer: Some(Writer::Best), .. })
+        | Command::Score(ScoreArgs { writer: Writer::Best, .. })
+        | Command::Candidates(_)
+        | Command::Bench(_) => {
+            Some("this is for the studio's own writers, and `--model` names one of the papers' systems")
+        }
         _ => None,
     };
     let problem = if !no_paths_before {

@@ -100,8 +100,11 @@ pub fn run(args: ModelsArgs, hub: Hub, choice: &ModelChoice, console: &mut Conso
             }
         }
         ModelsAction::Pull { name } => {
-            let names =
-                name.map_or_else(|| named(choice.weights(Writer::Quick).model()).map(|it| vec![it]), |it| Ok(it.0))?;
+            let names = match (name, choice.open_baseline().transpose()?) {
+                (Some(names), _) => names.0,
+                (None, Some(weights)) => weights.design.networks().into_iter().map(Network::name).collect(),
+                (None, None) => vec![named(choice.weights(Writer::Quick).model())?],
+            };
             for name in names {
                 let (hub, scorer) = (hub.clone(), hub.scorer(choice));
                 let entry = console.job(move |_, reporter| {

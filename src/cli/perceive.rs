@@ -8,10 +8,11 @@ use crate::markup::one_line;
 use crate::perceive::Perceiver;
 
 pub fn run(args: &PerceiveArgs, console: &mut Console) -> anyhow::Result<()> {
-    let ([reads, detects], features) = (args.layers(), args.features);
+    let ([reads, detects], features, side) = (args.layers(), args.features, args.side);
     console.each_picture(&args.paths, |console, path, picture| {
         let (words, objects) = console.score(move |scorer, reporter| {
             let perceiver = &mut scorer.perceiver;
+            perceiver.side = side;
             let words = reads.then(|| perceiver.words(&picture, reporter)).transpose()?;
             let detect = if features { Perceiver::objects } else { Perceiver::sure_objects };
             let objects = detects.then(|| detect(perceiver, &picture, reporter));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::caption::Writer;
+use crate::caption::{Baseline, Writer};
 use crate::contender::{Contender, Model};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::{At, Error, Result};
@@ -14,8 +14,8 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
     let (kind, place) = source.split_once(':').map_or((source, None), |(kind, place)| (kind, Some(Path::new(place))));
     let kind = kind.trim().to_lowercase();
     let (kind, book) = kind.strip_suffix("+book").map_or((&*kind, false), |kind| (kind, true));
-    let writing = |writer| {
-        let mut model = Model { book, ..Model::new(choice.clone(), writer) };
+    let writing = |writer, baseline| {
+        let mut model = Model { book, ..Model::new(ModelChoice { baseline, ..choice.clone() }, writer) };
         *model.adapter_mut() = match place.map_or_else(|| model.adapter_mut().clone(), AdapterChoice::named) {
             // The study may be resumed from another working folder.
             AdapterChoice::Folder(folder) => AdapterChoice::Folder(std::path::absolute(&folder).at(&folder)?),
@@ -26,8 +26,9 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
     let contender = match (kind, place, book) {
         ("own", None, false) => Contender::Own,
         ("table", Some(path), false) => Contender::Table(path.to_owned()),
-        ("quick", ..) => writing(Writer::Quick)?,
-        ("best", ..) => writing(Writer::Best)?,
+        ("quick", ..) => writing(Writer::Quick, None)?,
+        ("best", ..) => writing(Writer::Best, None)?,
+        (_, _, false) if let Some(baseline) = Baseline::named(kind) => writing(Writer::Quick, Some(baseline))?,
         ("run", Some(run), _) => {
             let run = Runs::in_data_folder(&files::data_folder()).find(&run.to_string_lossy())?;
             let model = Model::of_run(&run, &run.recipe()?, choice);
@@ -36,7 +37,8 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
             Contender::Model(Box::new(Model { book, ..model }))
         }
         _ => {
-            let forms = "own, table:FILE, quick[:ADAPTER], best[:ADAPTER] or run:NAME";
+            let forms =
+                "own, table:FILE, quick[:ADAPTER], best[:ADAPTER], clipcap[:DIR], blip[:DIR], mtmsg[:DIR] or run:NAME";
             return Err(Error::Input(format!("the system \"{typed}\" is not one of {forms}")));
         }
     };

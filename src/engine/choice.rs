@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::caption::{FILES, Ranker, Writer, larger, quick};
+use super::baseline::BaselineChoice;
+use crate::caption::{Baseline, FILES, Ranker, Writer, larger, quick};
 use crate::device::{Device, Precision};
 use crate::error::{Error, Result};
 use crate::hub::{AdapterChoice, Hub, ModelName};
@@ -22,6 +23,9 @@ pub struct ModelChoice {
     pub larger_model: Option<String>,
     pub larger_adapter: AdapterChoice,
     pub ranker: AdapterChoice,
+    /// One of the papers' systems, which then writes in the place of both writers.
+    pub baseline: Option<Baseline>,
+    pub baselines: BaselineChoice,
     pub scores: ScoreChoice,
     pub device: Device,
     /// Part of the name of the GPU for wgpu to use, in place of the best.
@@ -45,7 +49,7 @@ impl ModelChoice {
 
     /// Who writes when the user has not said. Whoever picks an adapter for the quick writer wants to hear it.
     pub fn usual_writer(&self, has_larger: bool) -> Writer {
-        let is_stock = self.model.is_none() && self.adapter == AdapterChoice::BuiltIn;
+        let is_stock = self.baseline.is_none() && self.model.is_none() && self.adapter == AdapterChoice::BuiltIn;
         if has_larger && is_stock { Writer::Best } else { Writer::Quick }
     }
 
@@ -62,6 +66,12 @@ impl ModelChoice {
         adopt(&mut self.larger_model, &before.larger_model, &after.larger_model);
         adopt(&mut self.larger_adapter, &before.larger_adapter, &after.larger_adapter);
         adopt(&mut self.ranker, &before.ranker, &after.ranker);
+        adopt(&mut self.baseline, &before.baseline, &after.baseline);
+        for it in Baseline::ALL {
+            adopt(self.baselines.of_mut(it), before.baselines.of(it), after.baselines.of(it));
+        }
+        adopt(&mut self.baselines.blip_model, &before.baselines.blip_model, &after.baselines.blip_model);
+        adopt(&mut self.scores.emotion, &before.scores.emotion, &after.scores.emotion);
         adopt(&mut self.scores.models, &before.scores.models, &after.scores.models);
         adopt(&mut self.scores.judge, &before.scores.judge, &after.scores.judge);
         adopt(&mut self.scores.benign, &before.scores.benign, &after.scores.benign);

@@ -1,16 +1,18 @@
 //! The loaded model: finding it, loading it on first use, and moving to the CPU when a GPU fails.
 
+mod baseline;
 mod choice;
 mod subject;
 
 use std::sync::Arc;
 
+use crate::caption::baseline::{BaselineCaptioner, load};
 use crate::caption::quick::QuickWriter;
 use crate::caption::{Captioner, Ensemble, Ranker, Writer};
 use crate::device::{Device, Errand};
 use crate::error::{Error, Result};
 pub use crate::hub::AdapterChoice;
-use crate::hub::Hub;
+use crate::hub::{Hub, Network};
 use crate::jobs::{self, Event, Reporter, catch_panic};
 use crate::nn::Backend;
 use crate::score::{Measure, Scorer};
@@ -21,6 +23,10 @@ pub use subject::Subject;
 pub trait Loader: Send + Sync {
     /// Whether the writer's model has yet to be downloaded.
     fn needs_download(&self, choice: &ModelChoice, writer: Writer) -> bool;
+    /// The bytes that the chosen one of the papers' systems has yet to download.
+    fn baseline_download(&self, _choice: &ModelChoice) -> u64 {
+        0
+    }
     /// Downloads whatever is missing or damaged.
     fn repair(&self, choice: &ModelChoice, writer: Writer, reporter: &Reporter) -> Result<()>;
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>>;
@@ -30,11 +36,23 @@ pub trait Loader: Send + Sync {
 
 impl Loader for Hub {
     fn needs_download(&self, choice: &ModelChoice, writer: Writer) -> bool {
-        choice.weights(writer).needs_download(self)
+        match (choice.baseline, writer) {
+            (Some(_), Writer::Quick) => self.baseline_download(choice) > 0,
+            _ => choice.weights(writer).needs_download(self),
+        }
+    }
+
+    /// Weights that do not open are reported when they are loaded.
+    fn baseline_download(&self, choice: &ModelChoice) -> u64 {
+        let weights = choice.open_baseline().and_then(Result::ok);
+        weights.iter().flat_map(|it| choice.sources(self).lacking(&it.design)).map(Network::download_bytes).sum()
     }
 
     fn repair(&self, choice: &ModelChoice, writer: Writer, reporter: &Reporter) -> Result<()> {
-        choice.weights(writer).repair(self, reporter)?;
+        match choice.open_baseline().filter(|_| writer == Writer::Quick) {
+            Some(weights) => choice.sources(self).repair(&weights?.design, reporter)?,
+            None => choice.weights(writer).repair(self, reporter)?,
+        }
         self.scorer(choice).fetch_screen(reporter)
     }
 
@@ -45,7 +63,16 @@ impl Loader for Hub {
     }
 
     fn load(&self, choice: &ModelChoice, device: Device, reporter: &Reporter) -> Result<Box<dyn Captioner>> {
-        device.open(choice.precision, choice.gpu.as_deref(), Load(choice.clone(), self.clone(), reporter))
+        let Some(weights) = choice.open_baseline().transpose()? else {
+            return device.open(choice.precision, choice.gpu.as_deref(), Load(choice.clone(), self.clone(), reporter));
+        };
+        choice.scores.open_head(Measure::Benign)?;
+        let (scorer, is_first_use) = (self.scorer(choice), self.needs_download(choice, Writer::Quick));
+        let system = load(&weights, device.open_whole(choice.precision, |_| false)?, &choice.sources(self), reporter)?;
+        if is_first_use {
+            scorer.fetch_screen(reporter)?;
+        }
+        Ok(Box::new(BaselineCaptioner::new(weights.design.baseline(), system, scorer)))
     }
 }
 

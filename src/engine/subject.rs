@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{AdapterChoice, Engine, ModelChoice};
-use crate::caption::Writer;
 use crate::dataset::Mode;
 use crate::error::Result;
 use crate::explain::judge::JudgeProbe;
@@ -75,7 +74,8 @@ impl ModelChoice {
         let precision = format!("{:?}", self.precision).to_lowercase();
         match target {
             Target::Generator => {
-                [self.weights(Writer::Quick).model().to_owned(), name(&self.adapter, "adapter"), precision]
+                let (model, weights, noun) = self.in_use();
+                [model.to_owned(), name(weights, noun), precision]
             }
             Target::Judge => [networks, name(&self.scores.judge, "humour judge"), "exact".to_owned()],
         }

@@ -57,10 +57,10 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// With the [`Method::USUAL`] maps, and with `each_token` whatever any choice of words needs of them.
+    /// With the usual rollouts and Grad-CAM, and with `each_token` whatever any choice of words needs of them.
     pub fn new(probe: &mut dyn Probe, each_token: bool, reporter: &Reporter) -> Result<Self> {
         let (depths, count) = (probe.depths(), probe.term_count());
-        let rollouts = depths.target.methods().iter().filter(|method| method.is_rollout());
+        let rollouts = depths.methods().iter().filter(|method| method.is_rollout());
         let rollouts =
             rollouts.map(|method| Need::Rollout(Settings::of(*method).rollout(&depths)).meet(probe, reporter));
         let mut findings = rollouts.collect::<Result<Vec<_>>>()?;

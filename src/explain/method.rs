@@ -16,7 +16,7 @@ pub const MAX_GRID: usize = 16;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
-    /// The quick model's log-probability of the caption
+    /// The model's log-probability of the caption
     #[default]
     Generator,
     /// The humour judge's logit
@@ -25,10 +25,11 @@ pub enum Target {
 
 impl Target {
     /// Its default comes first.
-    pub fn methods(self) -> &'static [Method] {
+    pub fn methods(self, has_tower: bool) -> &'static [Method] {
         use Method::*;
         match self {
-            Self::Generator => &[Rollout, RolloutPlain, Gradcam, Attention, Occlusion],
+            Self::Generator if has_tower => &[Rollout, RolloutPlain, Gradcam, Attention, Occlusion],
+            Self::Generator => &[Gradcam, Attention, Occlusion],
             Self::Judge => &[Gradcam, Occlusion],
         }
     }
@@ -52,9 +53,6 @@ pub enum Method {
 }
 
 impl Method {
-    /// Those that come with every explanation of the generator.
-    pub const USUAL: [Self; 3] = [Self::Rollout, Self::RolloutPlain, Self::Gradcam];
-
     pub fn label(self) -> &'static str {
         match self {
             Self::Rollout => "Rollout",
@@ -189,7 +187,10 @@ impl Settings {
     pub fn check(self, depths: &Depths) -> Result<()> {
         let (Self { layers, head, .. }, count) = (self.in_full(depths), depths.layers_for(self.method));
         let cause = match (layers, head) {
-            _ if !depths.target.methods().contains(&self.method) => {
+            _ if depths.target == Target::Generator && !depths.methods().contains(&self.method) => {
+                format!("{} needs a vision tower, and this model has none. Use Grad-CAM", self.method.label())
+            }
+            _ if !depths.methods().contains(&self.method) => {
                 format!(
                     "{} needs attention, and the judge's ResNet has none. Use Grad-CAM or occlusion",
                     self.method.label()

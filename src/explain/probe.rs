@@ -9,6 +9,7 @@ use super::rollout::Plan;
 use super::{Map, Method, Target, Text};
 use crate::error::Result;
 use crate::jobs::Reporter;
+use crate::nn::Origin;
 
 /// Likeliest tokens that are listed for each place.
 pub const RIVALS: usize = 6;
@@ -16,7 +17,7 @@ pub const RIVALS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Depths {
     pub target: Target,
-    /// Of the vision tower.
+    /// Of the vision tower, if it has one with attention.
     pub vision: usize,
     /// The decoder's layers, or the ResNet's stages.
     pub traced: usize,
@@ -24,6 +25,10 @@ pub struct Depths {
 }
 
 impl Depths {
+    pub fn methods(&self) -> &'static [Method] {
+        self.target.methods(self.vision > 0)
+    }
+
     pub fn layers_for(&self, method: Method) -> usize {
         if method.is_rollout() { self.vision } else { self.traced }
     }
@@ -73,6 +78,8 @@ pub struct Trace {
     pub relevance: Vec<Map>,
     /// By layer and head, summed over the terms.
     pub attention: Vec<Vec<Map>>,
+    /// For each term, if the model is MTMSG.
+    pub origins: Vec<Origin>,
 }
 
 /// One model with one picture and caption.

@@ -11,6 +11,7 @@ use super::{Explanation, Focus, Integral, Map, Method, Need, Piece, Rival, Setti
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::nn::Origin;
 
 /// What was explained, as far as the explanation itself does not know.
 #[derive(Clone, Debug, Serialize)]
@@ -52,6 +53,9 @@ pub struct Record {
     pub pieces: Vec<Piece>,
     pub words: Vec<Piece>,
     pub runners_up: Vec<Vec<Rival>>,
+    /// MTMSG's, for each token.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<Origin>,
     #[serde(skip)]
     summary: String,
 }
@@ -87,6 +91,7 @@ impl Record {
             pieces: text.pieces(),
             words: text.words(),
             runners_up: whole.rivals.clone(),
+            origins: whole.origins.clone(),
             summary: settings.summary(depths),
         })
     }

@@ -55,7 +55,7 @@ impl Text {
     pub fn pieces(&self) -> Vec<Piece> {
         let starts: Vec<usize> =
             self.caption.grapheme_indices(true).map(|(at, _)| at).chain([self.caption.len()]).collect();
-        let (mut pieces, mut first, mut first_byte) = (Vec::new(), 0, 0);
+        let (mut pieces, mut first, mut first_byte) = (Vec::new(), 0, self.given().len());
         for (place, span) in self.spans.iter().enumerate() {
             let next = self.spans.get(place + 1);
             if next.is_none_or(|next| next.start >= span.end && starts.binary_search(&span.end).is_ok()) {
@@ -70,7 +70,13 @@ impl Text {
 
     /// The caption as far as it comes before a token.
     pub fn before(&self, token: usize) -> String {
-        self.pieces().into_iter().take_while(|piece| piece.tokens.end <= token).map(|piece| piece.text).collect()
+        let earlier = self.pieces().into_iter().take_while(|piece| piece.tokens.end <= token);
+        earlier.fold(self.given().to_owned(), |text, piece| text + &piece.text)
+    }
+
+    /// What comes before the first token: a hashtag, for a model that does not write one.
+    fn given(&self) -> &str {
+        self.spans.first().and_then(|first| self.caption.get(..first.start)).unwrap_or("")
     }
 
     /// What some tokens spell, to the nearest whole character.

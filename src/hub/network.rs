@@ -1,4 +1,4 @@
-//! The frozen networks behind the scores and perception, and where their files are.
+//! The frozen networks behind the scores, perception and the papers' systems, and where their files are.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,8 @@ use crate::jobs::Reporter;
 
 pub const GRAPH: &str = "inference.onnx";
 pub const GRAPH_CONFIG: &str = "inference.yml";
+/// CLIP and BLIP are published in PyTorch's own format.
+const PICKLE: &str = "pytorch_model.bin";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Network {
@@ -17,13 +19,22 @@ pub enum Network {
     Detr,
     LineFinder,
     LineReader,
+    Siglip,
+    Clip,
+    Blip,
 }
 
 impl Network {
     pub const SCORES: [Self; 3] = [Self::MiniLm, Self::Gpt2, Self::ResNet];
     pub const OCR: [Self; 2] = [Self::LineFinder, Self::LineReader];
-    pub const GROUPS: [(&str, &[Self]); 3] =
-        [("scores", &Self::SCORES), ("ocr", &Self::OCR), ("objects", &[Self::Detr])];
+    pub const GROUPS: [(&str, &[Self]); 6] = [
+        ("scores", &Self::SCORES),
+        ("ocr", &Self::OCR),
+        ("objects", &[Self::Detr]),
+        ("siglip", &[Self::Siglip]),
+        ("clip", &[Self::Clip]),
+        ("blip", &[Self::Blip]),
+    ];
 
     pub fn all() -> impl Iterator<Item = Self> {
         Self::GROUPS.into_iter().flat_map(|(_, networks)| networks).copied()
@@ -42,13 +53,18 @@ impl Network {
             Self::Detr => "facebook/detr-resnet-50",
             Self::LineFinder => "PaddlePaddle/PP-OCRv6_small_det_onnx",
             Self::LineReader => "PaddlePaddle/PP-OCRv6_small_rec_onnx",
+            Self::Siglip => "google/siglip-base-patch16-224",
+            Self::Clip => "openai/clip-vit-base-patch32",
+            Self::Blip => "Salesforce/blip-image-captioning-base",
         })
     }
 
     pub fn files(self) -> &'static [&'static str] {
         match self {
             Self::MiniLm | Self::Gpt2 => &[CONFIG, TOKENIZER, WEIGHTS],
-            Self::ResNet | Self::Detr => &[CONFIG, WEIGHTS],
+            Self::ResNet | Self::Detr | Self::Siglip => &[CONFIG, WEIGHTS],
+            Self::Clip => &[CONFIG, PICKLE],
+            Self::Blip => &[CONFIG, TOKENIZER, PICKLE],
             Self::LineFinder => &[GRAPH],
             Self::LineReader => &[GRAPH_CONFIG, GRAPH],
         }
@@ -63,6 +79,9 @@ impl Network {
             Self::Detr => 166_592_488,
             Self::LineFinder => 9_900_000,
             Self::LineReader => 21_300_000,
+            Self::Siglip => 812_672_752,
+            Self::Clip => 605_000_000,
+            Self::Blip => 991_000_000,
         }
     }
 
@@ -77,8 +96,21 @@ impl Network {
     /// Downloads the network if need be.
     pub fn folder(self, own: Option<&Path>, hub: &Hub, reporter: &Reporter) -> Result<PathBuf> {
         let Some(own) = own else { return hub.fetch(&self.name(), self.files(), reporter) };
-        let (folder, files) = (own.join(self.name().short()), self.files());
-        match files.iter().find(|file| !folder.join(file).is_file()) {
+        self.check(own.join(self.name().short()))
+    }
+
+    /// A folder that transformers has saved again holds safetensors, whatever was published.
+    pub fn weights_in(self, folder: &Path) -> PathBuf {
+        Some(folder.join(WEIGHTS))
+            .filter(|file| file.is_file() || !self.files().contains(&PICKLE))
+            .unwrap_or(folder.join(PICKLE))
+    }
+
+    /// `folder`, if it has the network's files.
+    pub fn check(self, folder: PathBuf) -> Result<PathBuf> {
+        let (files, place) =
+            (self.files(), |file| if file == PICKLE { self.weights_in(&folder) } else { folder.join(file) });
+        match files.iter().find(|file| !place(**file).is_file()) {
             Some(missing) => {
                 Err(Error::file(&folder, format!("there is no {missing} here. It needs {}", files.join(", "))))
             }

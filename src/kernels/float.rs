@@ -5,6 +5,10 @@ use rayon::prelude::*;
 use super::isa::{Isa, vectorised};
 use super::{Kernels, LANES, VALUES_PER_TASK, rows_per_task};
 
+// In GELU's approximation, (1 + tanh(u)) / 2 is the logistic function of 2u.
+pub const GELU_LINEAR: f32 = 1.595_769_2;
+pub const GELU_CUBIC: f32 = 0.044_715 * GELU_LINEAR;
+
 impl Kernels {
     pub fn add(self, x: &mut [f32], y: &[f32]) {
         x.par_chunks_mut(4 * VALUES_PER_TASK).zip(y.par_chunks(4 * VALUES_PER_TASK)).for_each(|(x, y)| {
@@ -32,30 +36,21 @@ impl Kernels {
     }
 
     pub fn gelu(self, x: &mut [f32]) {
-        // (1 + tanh(u)) / 2 is the logistic function of 2u.
-        const LINEAR: f32 = 1.595_769_2;
-        const CUBIC: f32 = 0.044_715 * LINEAR;
         x.par_chunks_mut(VALUES_PER_TASK).for_each(|x| {
             vectorised!(self, |isa| {
                 for value in x {
-                    *value /= 1.0 + exp(isa, -*value * isa.mul_add(*value * *value, CUBIC, LINEAR));
+                    *value /= 1.0 + exp(isa, -*value * isa.mul_add(*value * *value, GELU_CUBIC, GELU_LINEAR));
                 }
             });
         });
     }
 
-    /// GELU itself, by Abramowitz and Stegun's formula 7.1.26 for the error function.
+    /// GELU itself.
     pub fn gelu_erf(self, x: &mut [f32]) {
-        const STRETCH: f32 = 0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2;
         x.par_chunks_mut(VALUES_PER_TASK).for_each(|x| {
             vectorised!(self, |isa| {
                 for value in x {
-                    let (t, mut series) = (isa.mul_add(value.abs(), STRETCH, 1.0).recip(), 1.061_405_4);
-                    for coefficient in [-1.453_152, 1.421_413_8, -0.284_496_72, 0.254_829_6] {
-                        series = isa.mul_add(series, t, coefficient);
-                    }
-                    let tail = 0.5 * series * t * exp(isa, -0.5 * *value * *value);
-                    *value = value.max(0.0) - value.abs() * tail;
+                    *value = value.max(0.0) - value.abs() * normal_tail(isa, *value);
                 }
             });
         });
@@ -88,6 +83,17 @@ impl Kernels {
     }
 }
 
+/// The normal distribution's weight beyond `value`, by Abramowitz and Stegun's formula 7.1.26 for the error function.
+#[inline(always)]
+pub fn normal_tail<I: Isa>(isa: I, value: f32) -> f32 {
+    const STRETCH: f32 = 0.327_591_1 * std::f32::consts::FRAC_1_SQRT_2;
+    let (t, mut series) = (isa.mul_add(value.abs(), STRETCH, 1.0).recip(), 1.061_405_4);
+    for coefficient in [-1.453_152, 1.421_413_8, -0.284_496_72, 0.254_829_6] {
+        series = isa.mul_add(series, t, coefficient);
+    }
+    0.5 * series * t * exp(isa, -0.5 * value * value)
+}
+
 /// Replaces scores by their exponentials, relative to the greatest, and returns the sum of those.
 #[inline(always)]
 pub fn raise<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
@@ -115,7 +121,7 @@ pub fn exp<I: Isa>(isa: I, x: f32) -> f32 {
 }
 
 #[inline(always)]
-fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
     let (blocks, rest) = values.as_chunks::<{ 2 * LANES }>();
     let mut lanes = [0.0; 2 * LANES];
     for block in blocks {

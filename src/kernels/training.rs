@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::float::{exp, raise};
+use super::float::{GELU_CUBIC, GELU_LINEAR, exp, normal_tail, raise, sum};
 use super::isa::{Isa, vectorised};
-use super::{Kernels, LANES, rows_per_task};
+use super::{Kernels, LANES, VALUES_PER_TASK, rows_per_task};
 
 impl Kernels {
     /// The softmax of `scores` plus `mask`, whose rows of `width` are used over and over.
@@ -42,6 +42,45 @@ impl Kernels {
                 let square = dot(row, row) / width as f32 + epsilon;
                 let (along, scale) = (dot(row, out) / (width as f32 * square), square.sqrt().recip());
                 out.iter_mut().zip(row).for_each(|(out, value)| *out = (*out - value * along) * scale);
+            });
+        })
+    }
+
+    pub fn layer_norm_gradient(self, x: &[f32], gain: &[f32], epsilon: f32, gradient: &[f32]) -> Vec<f32> {
+        // Layer norm is RMS norm of the centred row, and centring is its own transpose.
+        let centred = |x: &[f32]| {
+            by_rows(x, gain.len(), |_, row, out| {
+                vectorised!(self, |isa| {
+                    let mean = sum(row, |value| value) / row.len() as f32;
+                    out.iter_mut().zip(row).for_each(|(out, value)| *out = value - mean);
+                });
+            })
+        };
+        centred(&self.rms_norm_gradient(&centred(x), gain, epsilon, gradient))
+    }
+
+    pub fn gelu_gradient(self, x: &[f32], gradient: &[f32]) -> Vec<f32> {
+        by_rows(x, VALUES_PER_TASK, |number, part, out| {
+            let inputs = part.iter().zip(&gradient[number * VALUES_PER_TASK..]);
+            vectorised!(self, |isa| {
+                for (out, (value, slope)) in out.iter_mut().zip(inputs) {
+                    let square = value * value;
+                    let open = (1.0 + exp(isa, -value * isa.mul_add(square, GELU_CUBIC, GELU_LINEAR))).recip();
+                    *out = slope * open * (1.0 + value * (1.0 - open) * (GELU_LINEAR + 3.0 * GELU_CUBIC * square));
+                }
+            });
+        })
+    }
+
+    pub fn gelu_erf_gradient(self, x: &[f32], gradient: &[f32]) -> Vec<f32> {
+        const PEAK_DENSITY: f32 = 0.398_942_3;
+        by_rows(x, VALUES_PER_TASK, |number, part, out| {
+            let inputs = part.iter().zip(&gradient[number * VALUES_PER_TASK..]);
+            vectorised!(self, |isa| {
+                for (out, (value, slope)) in out.iter_mut().zip(inputs) {
+                    let below = 0.5 + (0.5 - normal_tail(isa, *value)).copysign(*value);
+                    *out = slope * (below + value * PEAK_DENSITY * exp(isa, -0.5 * value * value));
+                }
             });
         })
     }

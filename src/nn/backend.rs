@@ -52,6 +52,10 @@ pub trait Backend: Send + Sized + 'static {
     }
 
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Self::Linear>;
+    /// With its last dimension as its width.
+    fn load_tensor(&self, checkpoint: &Checkpoint, name: &str, shape: &[usize]) -> Result<Self::Tensor> {
+        self.upload(&checkpoint.values(name, shape)?, shape[shape.len() - 1])
+    }
     fn upload(&self, values: &[f32], width: usize) -> Result<Self::Tensor>;
     fn download(&self, x: &Self::Tensor) -> Result<Vec<f32>>;
     /// Waits for operations that have only been queued.

@@ -1,11 +1,14 @@
 //! A model's weights by name, checked against the expected shapes, with an adapter merged in.
 
 use std::fs::File;
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use candle_core::{Device, Tensor};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde::de::DeserializeOwned;
 
 use super::converted::{self, Lines, Shelf};
@@ -30,10 +33,16 @@ pub fn read_config<T: DeserializeOwned>(path: &Path, kinds: &[&str], need: &str)
     T::deserialize(json).map_err(|error| Error::damaged(path, error))
 }
 
+type Named = (PathBuf, Arc<TensorFile>);
+
 #[derive(Default)]
 pub struct Checkpoint {
     /// Without one, the weights are random.
-    file: Option<(PathBuf, TensorFile)>,
+    file: Option<Named>,
+    /// With one, random weights are those of an untrained network.
+    seed: Option<u32>,
+    /// Tensors that were trained whole, which take the place of the file's.
+    trained: Option<Named>,
     adapter: Option<Adapter>,
     /// For what depends on the model's own weights alone, and for what the adapter changes too.
     plain_shelf: Option<Shelf>,
@@ -52,13 +61,36 @@ impl Checkpoint {
 
     /// For weights that are used as they are, and so need no place in the cache.
     pub fn bare(path: &Path) -> Result<Self> {
-        let file = TensorFile::new(File::open(path).at(path)?).map_err(|cause| Error::damaged(path, cause))?;
-        Ok(Self { file: Some((path.to_owned(), file)), ..Self::default() })
+        let file = File::open(path).at(path)?;
+        Self::of(path, if files::has_ending(path, "bin") { TensorFile::unpickled(path) } else { TensorFile::new(file) })
+    }
+
+    pub fn built_in(name: &str, bytes: &'static [u8]) -> Result<Self> {
+        Self::of(name.as_ref(), TensorFile::new(Cursor::new(bytes)))
+    }
+
+    fn of(path: &Path, file: std::io::Result<TensorFile>) -> Result<Self> {
+        let file = file.map_err(|cause| Error::damaged(path, cause))?;
+        Ok(Self { file: Some((path.to_owned(), Arc::new(file))), ..Self::default() })
+    }
+
+    pub fn untrained(seed: u32) -> Self {
+        Self { seed: Some(seed), ..Self::default() }
+    }
+
+    /// With any tensors that `trained` has in place of its own.
+    pub fn changed_by(self, trained: &Self) -> Self {
+        Self { trained: trained.file.clone(), ..self }
+    }
+
+    /// An entry of the file's metadata.
+    pub fn note(&self, key: &str) -> Option<&str> {
+        self.file.as_ref()?.1.note(key)
     }
 
     /// `prefix` if any name starts with it, as they do when a network was saved with a head.
     pub fn prefix(&self, prefix: &'static str) -> &'static str {
-        let is_used = |(_, file): &(PathBuf, TensorFile)| file.names().iter().any(|name| name.starts_with(prefix));
+        let is_used = |(_, file): &Named| file.names().iter().any(|name| name.starts_with(prefix));
         if self.file.as_ref().is_some_and(is_used) { prefix } else { "" }
     }
 
@@ -68,7 +100,9 @@ impl Checkpoint {
     }
 
     pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        let Some((path, file)) = self.checked(name, shape)? else { return Ok(random_values(name, shape)) };
+        let Some((path, file)) = self.checked(name, shape)? else {
+            return Ok(self.seed.map_or_else(|| random_values(name, shape), |seed| first_values(name, shape, seed)));
+        };
         file.values(name).map_err(|cause| Error::damaged(path, cause))
     }
 
@@ -149,8 +183,11 @@ impl Checkpoint {
         count: usize,
         make: impl FnOnce() -> Result<Vec<Line>>,
     ) -> Result<Lines> {
-        let adapted = self.adapter.as_ref().is_some_and(|adapter| adapter.layers().any(depends_on));
-        match if adapted { &self.adapted_shelf } else { &self.plain_shelf } {
+        let is_trained =
+            |(_, file): &Named| file.names().iter().filter_map(|name| name.strip_suffix(".weight")).any(&depends_on);
+        let adapted = self.adapter.as_ref().is_some_and(|adapter| adapter.layers().any(&depends_on));
+        let shelf = if adapted { &self.adapted_shelf } else { &self.plain_shelf };
+        match shelf.as_ref().filter(|_| !self.trained.as_ref().is_some_and(is_trained)) {
             Some(shelf) => shelf.get(name, count, make),
             None => make().map(Lines::Owned),
         }
@@ -158,11 +195,12 @@ impl Checkpoint {
 
     /// The file, once it is known to have the tensor. Dimensions after the first count as one, so
     /// that a convolution reads as a linear layer.
-    fn checked(&self, name: &str, shape: &[usize]) -> Result<Option<&(PathBuf, TensorFile)>> {
-        let Some((path, file)) = &self.file else { return Ok(None) };
+    fn checked(&self, name: &str, shape: &[usize]) -> Result<Option<&Named>> {
+        let trained = self.trained.as_ref().filter(|(_, file)| file.shape(name).is_some());
+        let Some(named @ (path, file)) = trained.or(self.file.as_ref()) else { return Ok(None) };
         let flat = |shape: &[usize]| (shape.first().copied(), shape.iter().product::<usize>());
         let cause = match file.shape(name) {
-            Some(found) if flat(found) == flat(shape) => return Ok(self.file.as_ref()),
+            Some(found) if flat(found) == flat(shape) => return Ok(Some(named)),
             Some(found) => format!("{name} is {found:?} where config.json implies {shape:?}"),
             None => format!("it has no tensor {name}"),
         };
@@ -184,4 +222,15 @@ fn random_values(name: &str, shape: &[usize]) -> Vec<f32> {
     let mut random = SmallRng::seed_from_u64(crc32fast::hash(name.as_bytes()).into());
     let spread = (12.0 / shape[1..].iter().product::<usize>() as f32).sqrt();
     (0..shape.iter().product()).map(|_| (random.random::<f32>() - 0.5) * spread).collect()
+}
+
+/// Norms start as the identity, and matrices as PyTorch's linear layers do.
+fn first_values(name: &str, shape: &[usize], seed: u32) -> Vec<f32> {
+    if let [width] = shape {
+        return vec![if name.ends_with("weight") { 1.0 } else { 0.0 }; *width];
+    }
+    let mut random = ChaCha8Rng::seed_from_u64(seed.into());
+    random.set_stream(crc32fast::hash(name.as_bytes()).into());
+    let bound = (shape[1] as f32).sqrt().recip();
+    (0..shape.iter().product()).map(|_| random.random_range(-bound..bound)).collect()
 }

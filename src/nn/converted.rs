@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use memmap2::Mmap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use crate::error::{At, Result};
@@ -78,7 +80,15 @@ impl Shelf {
         self.keep(name, &values).map(|()| values)
     }
 
-    pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
+    /// What is stored under `name` as JSON, or else what `make` gives. A shelf that cannot be written costs only time.
+    pub fn json<T: Serialize + DeserializeOwned>(&self, name: &str, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        if let Some(found) = self.bytes(name).and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            return Ok(found);
+        }
+        make().inspect(|made| serde_json::to_vec(made).into_iter().for_each(|bytes| _ = self.keep(name, &bytes)))
+    }
+
+    fn bytes(&self, name: &str) -> Option<Vec<u8>> {
         checked(&fs::read(self.path(name)).ok()?).map(<[u8]>::to_vec)
     }
 

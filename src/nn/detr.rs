@@ -20,7 +20,7 @@ const NORM_EPSILON: f32 = 1e-5;
 
 #[derive(Deserialize)]
 pub struct Config {
-    d_model: usize,
+    pub d_model: usize,
     encoder_layers: usize,
     encoder_ffn_dim: usize,
     encoder_attention_heads: usize,
@@ -133,6 +133,8 @@ pub struct Answers {
     /// The centre's x and y, the width and the height, from 0 to 1.
     pub boxes: Vec<Vec<f32>>,
     pub states: Vec<Vec<f32>>,
+    /// The encoder's states, by row and column of the picture.
+    pub grid: Tensor,
 }
 
 pub struct Detr {
@@ -202,6 +204,7 @@ impl Detr {
             odds: candle_nn::ops::softmax_last_dim(&on.linear(&states, &self.classifier)?)?.to_vec2()?,
             boxes: candle_nn::ops::sigmoid(&boxes)?.to_vec2()?,
             states: states.to_vec2()?,
+            grid: seen.reshape((grid.shape[0], grid.shape[1], ()))?,
         })
     }
 }

@@ -145,9 +145,13 @@ impl<B: Backend> Gpt2<B> {
         Ok([first, middle, last])
     }
 
+    pub fn logits(&self, on: &B, states: &B::Tensor) -> Result<B::Tensor> {
+        on.linear(states, &self.lm_head)
+    }
+
     /// From the last states.
     pub fn odds(&self, on: &B, states: &B::Tensor, top: usize, picks: &[Pick]) -> Result<Odds> {
-        let odds = on.odds(&on.linear(states, &self.lm_head)?, top, picks)?;
+        let odds = on.odds(&self.logits(on, states)?, top, picks)?;
         if odds.is_finite() { Ok(odds) } else { Err(Error::not_numbers()) }
     }
 }

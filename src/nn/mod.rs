@@ -1,20 +1,26 @@
-//! Networks: tensors in, tensors out. None holds state from any request. Those that write are
-//! written once, over the operations of [`Backend`]; ResNet, BERT and DETR run on candle alone, and ONNX graphs on rten.
+//! Networks: tensors in, tensors out. None holds state from any request. The two writers are
+//! written once, over the operations of [`Backend`]; the papers' systems, ResNet, BERT and DETR run on candle alone, and ONNX graphs on rten.
 
 mod backend;
 pub mod bert;
+pub mod blip;
+mod block;
 mod cache;
 pub mod candle;
 mod checkpoint;
+pub mod clipcap;
 pub mod converted;
 pub mod cpu;
+mod decoder;
 pub mod detr;
 pub mod gpt2;
 pub mod llama;
 mod lora;
+pub mod mtmsg;
 mod norm;
 mod odds;
 pub mod onnx;
+pub mod pooled;
 pub mod resnet;
 pub mod siglip;
 pub mod smollm;
@@ -24,12 +30,14 @@ mod tensor_file;
 pub mod tests;
 pub mod tokenizer;
 mod tree;
+mod vit;
 
 use crate::error::Result;
 pub use crate::kernels::Heads;
 pub use backend::{Backend, LinearSpec};
 pub use cache::KvCache;
 pub use checkpoint::Checkpoint;
+pub use decoder::{Decoder, Origin, Use};
 pub use lora::{Adapter, Plan};
 pub use odds::{Odds, Pick};
 pub use tree::{Node, Tree};

@@ -11,7 +11,7 @@ pub struct Norm<B: Backend> {
 
 impl<B: Backend> Norm<B> {
     pub fn load(on: &B, checkpoint: &Checkpoint, name: &str, width: usize, epsilon: f32) -> Result<Self> {
-        let vector = |part: &str| on.upload(&checkpoint.values(&format!("{name}.{part}"), &[width])?, width);
+        let vector = |part: &str| on.load_tensor(checkpoint, &format!("{name}.{part}"), &[width]);
         Ok(Self { gain: vector("weight")?, bias: vector("bias")?, epsilon })
     }
 

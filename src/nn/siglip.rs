@@ -1,4 +1,4 @@
-//! SigLIP's vision transformer (Zhai et al., 2023), without the pooling head.
+//! SigLIP's vision transformer (Zhai et al., 2023). Its pooling head is in `pooled`.
 
 use candle_core::Tensor;
 use image::RgbImage;
@@ -48,6 +48,10 @@ impl Config {
         if self.hidden_act != "gelu_pytorch_tanh" {
             return Err(format!("the vision tower's activation {} is not supported", self.hidden_act));
         }
+        self.check_sizes()
+    }
+
+    pub fn check_sizes(&self) -> Result<(), String> {
         let sizes = [self.hidden_size, self.num_hidden_layers, self.num_attention_heads, self.patch_size];
         if sizes.contains(&0) || self.grid() == 0 || !self.hidden_size.is_multiple_of(self.num_attention_heads) {
             return Err("the vision tower's sizes do not fit together".to_owned());
@@ -55,7 +59,7 @@ impl Config {
         Ok(())
     }
 
-    fn heads(&self) -> Heads {
+    pub fn heads(&self) -> Heads {
         let count = self.num_attention_heads;
         Heads { queries: count, keys: count, size: self.hidden_size / count }
     }
@@ -76,6 +80,30 @@ pub struct LayerTrace {
     pub attention: Vec<f32>,
     /// The length of each patch's vector after the layer.
     pub norms: Vec<f32>,
+}
+
+impl LayerTrace {
+    /// `x` is the layer's result.
+    pub fn new<B: Backend>(on: &B, attention: Vec<f32>, x: &B::Tensor, width: usize) -> Result<Self> {
+        let length = |row: &[f32]| row.iter().map(|value| value * value).sum::<f32>().sqrt();
+        Ok(Self { attention, norms: on.download(x)?.chunks(width).map(length).collect() })
+    }
+}
+
+/// Attention of every row to every row, and with `watch` its weights.
+pub fn watched_attention<B: Backend>(
+    on: &B,
+    qkv: &B::Tensor,
+    heads: Heads,
+    watch: Option<Fusion>,
+) -> Result<(B::Tensor, Option<Vec<f32>>)> {
+    let (mixed, mean) = on.attention(qkv, heads, watch == Some(Fusion::Mean))?;
+    let attention = match watch {
+        Some(Fusion::Max) => Some(fused_weights(&on.download(qkv)?, heads, |a, b| Tensor::maximum(a, b))?),
+        Some(Fusion::Min) => Some(fused_weights(&on.download(qkv)?, heads, |a, b| Tensor::minimum(a, b))?),
+        _ => mean.map(|mean| on.download(&mean)).transpose()?,
+    };
+    Ok((mixed, attention))
 }
 
 struct Layer<B: Backend> {
@@ -112,12 +140,7 @@ impl<B: Backend> Layer<B> {
         watch: Option<Fusion>,
     ) -> Result<(B::Tensor, Option<Vec<f32>>)> {
         let qkv = on.linear(&self.layer_norm1.forward(on, &x)?, &self.qkv_proj)?;
-        let (mixed, mean) = on.attention(&qkv, heads, watch == Some(Fusion::Mean))?;
-        let attention = match watch {
-            Some(Fusion::Max) => Some(fused_weights(&on.download(&qkv)?, heads, |a, b| Tensor::maximum(a, b))?),
-            Some(Fusion::Min) => Some(fused_weights(&on.download(&qkv)?, heads, |a, b| Tensor::minimum(a, b))?),
-            _ => mean.map(|mean| on.download(&mean)).transpose()?,
-        };
+        let (mixed, attention) = watched_attention(on, &qkv, heads, watch)?;
         let x = on.add(x, &on.linear(&mixed, &self.out_proj)?)?;
         let inner = on.gelu(on.linear(&self.layer_norm2.forward(on, &x)?, &self.fc1)?)?;
         Ok((on.add(x, &on.linear(&inner, &self.fc2)?)?, attention))
@@ -179,9 +202,7 @@ impl<B: Backend> Siglip<B> {
             let attention;
             (x, attention) = layer.forward(on, x, self.config.heads(), watch)?;
             if let Some(attention) = attention {
-                let length = |row: &[f32]| row.iter().map(|value| value * value).sum::<f32>().sqrt();
-                let norms = on.download(&x)?.chunks(self.config.hidden_size).map(length).collect();
-                traces.push(LayerTrace { attention, norms });
+                traces.push(LayerTrace::new(on, attention, &x, self.config.hidden_size)?);
             }
         }
         Ok((self.post_layernorm.forward(on, &x)?, traces))

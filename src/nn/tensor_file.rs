@@ -51,6 +51,16 @@ impl TensorFile {
         Ok(Self { source: Mutex::new(Box::new(source)), data_start, index })
     }
 
+    /// From PyTorch's own format, in which some older models are published. candle reads its tensors and runs nothing.
+    pub fn unpickled(path: &std::path::Path) -> io::Result<Self> {
+        let tensors = crate::jobs::catch_panic(|| candle_core::pickle::read_all(path)).map_err(invalid)?;
+        Self::new(io::Cursor::new(safetensors::serialize(tensors.map_err(invalid)?, None).map_err(invalid)?))
+    }
+
+    pub fn note(&self, key: &str) -> Option<&str> {
+        self.index.metadata().as_ref()?.get(key).map(String::as_str)
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.index.offset_keys()
     }

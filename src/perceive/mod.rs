@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files;
 use crate::hub::{GRAPH, Hub, Network, WEIGHTS};
 use crate::jobs::Reporter;
@@ -19,6 +19,7 @@ use crate::nn::converted::Shelf;
 use crate::nn::loaded;
 use crate::picture::Picture;
 use objects::Detector;
+pub use objects::FULL_SIDE;
 pub use safety::Safety;
 use words::Ocr;
 
@@ -55,13 +56,17 @@ pub struct Perceiver {
     own: Option<PathBuf>,
     /// Where what was found is kept.
     pub cache: Option<PathBuf>,
+    /// Less than [`FULL_SIDE`] on a picture's short side is quicker, and misses small things.
+    pub side: u32,
+    /// Reading stops at the end of the line that brings this many.
+    pub enough_words: usize,
     ocr: Option<Ocr>,
     detector: Option<Detector>,
 }
 
 impl Perceiver {
     pub fn new(hub: Hub, own: Option<PathBuf>) -> Self {
-        Self { hub, own, cache: None, ocr: None, detector: None }
+        Self { hub, own, cache: None, side: FULL_SIDE, enough_words: usize::MAX, ocr: None, detector: None }
     }
 
     /// Whether OCR is installed.
@@ -74,7 +79,14 @@ impl Perceiver {
         let folder = |network: Network| network.folder(self.own.as_deref(), &self.hub, reporter);
         let (finder, reader) = (folder(Network::LineFinder)?.join(GRAPH), folder(Network::LineReader)?);
         let shelf = self.shelf(&reader.join(GRAPH), &files::fingerprint(&finder)?);
-        kept(shelf, picture, || loaded(&mut self.ocr, || Ocr::load(&finder, &reader))?.read(&picture.pixels, reporter))
+        kept(shelf, picture, || {
+            loaded(&mut self.ocr, || Ocr::load(&finder, &reader))?.read(
+                &picture.pixels,
+                self.side,
+                self.enough_words,
+                reporter,
+            )
+        })
     }
 
     /// One for each of DETR's queries, with its features, the likeliest first.
@@ -93,6 +105,17 @@ impl Perceiver {
         self.detect(picture, "sure", sure, reporter)
     }
 
+    /// [`Self::objects`], but not kept. Each of `words` gets features too.
+    pub fn objects_beside(
+        &mut self,
+        words: &mut [Found],
+        picture: &Picture,
+        reporter: &Reporter,
+    ) -> Result<Vec<Found>> {
+        let load = || Detector::load(&Network::Detr.folder(self.own.as_deref(), &self.hub, reporter)?);
+        loaded(&mut self.detector, load)?.detect(&picture.pixels, self.side, words, reporter)
+    }
+
     fn detect(
         &mut self,
         picture: &Picture,
@@ -102,23 +125,20 @@ impl Perceiver {
     ) -> Result<Vec<Found>> {
         let folder = Network::Detr.folder(self.own.as_deref(), &self.hub, reporter)?;
         kept(self.shelf(&folder.join(WEIGHTS), variant), picture, || {
-            loaded(&mut self.detector, || Detector::load(&folder))?.detect(&picture.pixels, reporter).map(keep)
+            loaded(&mut self.detector, || Detector::load(&folder))?
+                .detect(&picture.pixels, self.side, &mut [], reporter)
+                .map(keep)
         })
     }
 
     fn shelf(&self, weights: &Path, variant: &str) -> Option<Shelf> {
-        Shelf::open(self.cache.as_ref()?, weights, variant).ok()
+        Shelf::open(self.cache.as_ref()?, weights, &format!("{variant} {} {}", self.side, self.enough_words)).ok()
     }
 }
 
-/// What the shelf has for the picture, or else what `find` gives. A shelf that cannot be written costs only time.
 fn kept(shelf: Option<Shelf>, picture: &Picture, find: impl FnOnce() -> Result<Vec<Found>>) -> Result<Vec<Found>> {
-    let name = picture.id.as_str();
-    if let Some(found) = shelf.as_ref().and_then(|shelf| serde_json::from_slice(&shelf.bytes(name)?).ok()) {
-        return Ok(found);
+    match shelf {
+        Some(shelf) => shelf.json(picture.id.as_str(), find),
+        None => find(),
     }
-    let found = find()?;
-    let bytes = serde_json::to_vec(&found).map_err(|error| Error::Panic(error.to_string()))?;
-    shelf.iter().for_each(|shelf| _ = shelf.keep(name, &bytes));
-    Ok(found)
 }

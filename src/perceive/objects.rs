@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use candle_core::IndexOp;
 use image::RgbImage;
 
 use super::Found;
@@ -12,9 +13,9 @@ use crate::nn::detr::{Answers, Config, Detr};
 use crate::nn::{Checkpoint, likeliest};
 use crate::picture;
 
-/// The sizes at which DETR was trained.
-const SHORT_SIDE: f64 = 800.0;
-const LONGEST_SIDE: f64 = 1333.0;
+/// The short side at which DETR was trained, and how many times that the long one may be.
+pub const FULL_SIDE: u32 = 800;
+const LONGEST: f64 = 1333.0 / 800.0;
 
 pub struct Detector(Detr);
 
@@ -24,9 +25,26 @@ impl Detector {
         Detr::load(&Checkpoint::bare(&folder.join(WEIGHTS))?, config).map(Self)
     }
 
-    pub fn detect(&self, pixels: &RgbImage, reporter: &Reporter) -> Result<Vec<Found>> {
-        let [width, height] = picture::scaled(pixels, SHORT_SIDE, LONGEST_SIDE, 1);
-        let Answers { odds, boxes, states } = self.0.forward(&picture::resize(pixels, width, height), reporter)?;
+    /// The features of each of `regions` become the mean of the encoder's states under its box.
+    pub fn detect(
+        &self,
+        pixels: &RgbImage,
+        side: u32,
+        regions: &mut [Found],
+        reporter: &Reporter,
+    ) -> Result<Vec<Found>> {
+        let [width, height] = picture::scaled(pixels, side.into(), (f64::from(side) * LONGEST).round(), 1);
+        let Answers { odds, boxes, states, grid } =
+            self.0.forward(&picture::resize(pixels, width, height), reporter)?;
+        for region in regions {
+            let under = |axis: usize| {
+                let count = grid.dim(1 - axis)?;
+                let first = ((region.bounds[axis] * count as f32) as usize).min(count - 1);
+                let end = ((region.bounds[axis + 2] * count as f32).ceil() as usize).clamp(first + 1, count);
+                Ok::<_, Error>(first..end)
+            };
+            region.features = grid.i((under(1)?, under(0)?))?.mean((0, 1))?.to_vec1()?;
+        }
         if !odds.iter().chain(&boxes).flatten().all(|value| value.is_finite()) {
             return Err(Error::not_numbers());
         }

@@ -12,7 +12,7 @@ pub fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny")
 }
 
-/// One folder with the tiny networks of the scores and of perception.
+/// One folder with the tiny networks of the scores, of perception and of the papers' systems.
 pub fn networks() -> TempDir {
     fn copy(from: &Path, to: &Path) {
         if from.is_dir() {
@@ -23,7 +23,7 @@ pub fn networks() -> TempDir {
         }
     }
     let folder = tempfile::tempdir().unwrap();
-    ["scores", "perception"].iter().for_each(|part| copy(&fixtures().join(part), folder.path()));
+    ["scores", "perception", "systems"].iter().for_each(|part| copy(&fixtures().join(part), folder.path()));
     folder
 }
 

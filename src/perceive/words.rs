@@ -15,8 +15,9 @@ use crate::nn::onnx::{Graph, Levels};
 use crate::{files, picture};
 
 const LEVELS: Levels = Levels { order: [2, 1, 0], mean: [0.5; 3], spread: [0.5; 3] };
-const SHORT_SIDE: f64 = 736.0;
-const LONGEST_SIDE: f64 = 1600.0;
+/// The short side that the finder is made for, and how many times that the long one may be.
+const FULL_SIDE: u32 = 736;
+const LONGEST: f64 = 1600.0 / 736.0;
 const SIDE_STEP: u32 = 32;
 /// Lines are cut from a copy of at most this size.
 const SHARPEST_SIDE: u32 = 2400;
@@ -64,9 +65,11 @@ impl Ocr {
         })
     }
 
-    pub fn read(&self, pixels: &RgbImage, reporter: &Reporter) -> Result<Vec<Found>> {
+    /// It finds lines at no more than `side`, and reads no further line once it has `enough` words.
+    pub fn read(&self, pixels: &RgbImage, side: u32, enough: usize, reporter: &Reporter) -> Result<Vec<Found>> {
         let pixels = &picture::shrink_to_fit(pixels, SHARPEST_SIDE);
-        let [width, height] = picture::scaled(pixels, SHORT_SIDE, LONGEST_SIDE, SIDE_STEP);
+        let side = f64::from(side.min(FULL_SIDE));
+        let [width, height] = picture::scaled(pixels, side, (side * LONGEST).round(), SIDE_STEP);
         let ([_, _, rows, columns], odds) = self.finder.run(&resized(pixels, width, height), width)?;
         let [from, to] = [[columns as f32, rows as f32], [pixels.width() as f32, pixels.height() as f32]];
         let lines: Vec<Line> = lines::find(&odds, columns).iter().map(|line| line.moved(from, to)).collect();
@@ -74,6 +77,9 @@ impl Ocr {
         let mut words = Vec::new();
         for ((line, strip), padded) in lines.iter().zip(&strips).zip(padded_widths(&strips)) {
             reporter.check()?;
+            if words.len() >= enough {
+                break;
+            }
             words.extend(self.read_line(pixels, *line, strip, padded)?);
         }
         Ok(words)

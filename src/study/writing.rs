@@ -6,7 +6,7 @@ use super::Study;
 use super::design::{Caption, Captions, Origin};
 use super::owned::Score;
 use crate::caption::{Question, Writer};
-use crate::engine::Engine;
+use crate::engine::{Engine, ModelChoice};
 use crate::error::{Error, Result};
 use crate::jobs::Reporter;
 use crate::picture::Picture;
@@ -49,6 +49,7 @@ pub fn write(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Res
 /// Gives every caption the ranker's score.
 pub fn rank(study: &mut Study, engine: &mut Engine, reporter: &Reporter) -> Result<()> {
     let (mode, quiet) = (study.design.mode, reporter.hushed_but_for_downloads());
+    engine.choose(ModelChoice { baseline: None, ..engine.choice().clone() });
     let source = format!("{}, {}", engine.choice().ranker.label("ranker"), engine.choice().adapter.label("adapter"));
     fill(study, RANK, &source, reporter, |picture, captions| {
         let mut rank = |caption: &String| {

@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use candle_core::{DType, Device, Tensor};
+
 use super::writer::estimate::Pace;
-use super::{Recipe, head};
+use super::{Recipe, baseline, head};
 use crate::dataset::{Counts, DataSet, LabelledSet};
 use crate::error::Result;
 use crate::hub::Hub;
@@ -40,7 +42,7 @@ pub struct Estimate {
     pub training_seconds: f64,
     pub memory_bytes: u64,
     pub disk_bytes: u64,
-    /// Of the scores' networks that a head needs and that are not here yet.
+    /// Of the networks that a head or one of the papers' systems needs, and that are not here yet.
     pub download_bytes: u64,
 }
 
@@ -54,6 +56,9 @@ impl Estimator {
         match (material, recipe.model.kind.duty()) {
             (Material::Texts(set), _) => head::estimate::of_texts(recipe, set, hub),
             (Material::Captions(set), Some(_)) => head::estimate::of_captions(recipe, set, hub),
+            (Material::Captions(set), _) if let Some(system) = recipe.model.kind.baseline() => {
+                baseline::estimate::of(recipe, system, set, hub)
+            }
             (Material::Captions(set), None) => {
                 let known = self.0.take().filter(|pace| pace.holds_for(recipe));
                 self.0.insert(known.map_or_else(|| Pace::measure(recipe, hub), Ok)?).estimate(recipe, set)
@@ -69,4 +74,10 @@ pub fn time(work: impl Fn() -> Result<()>) -> Result<f64> {
         work().map(|()| start.elapsed().as_secs_f64())
     };
     Ok(once()?.min(once()?))
+}
+
+/// For one floating-point operation of a large f32 product on this CPU.
+pub fn seconds_per_operation() -> Result<f64> {
+    let square = Tensor::ones((768, 768), DType::F32, &Device::Cpu)?;
+    Ok(time(|| Ok(square.matmul(&square).map(drop)?))? / (2.0 * 768_f64.powi(3)))
 }

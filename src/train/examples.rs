@@ -128,6 +128,7 @@ impl Source {
 /// Fails if the recipe leaves nothing of the data set to train on.
 pub fn check_selection(set: &DataSet, recipe: &Recipe, chosen: &[Chosen]) -> Result<()> {
     let lack = match recipe.model.kind {
+        _ if recipe.data.only.is_some() => " not of the kind that `only` names,",
         Subject::Larger => " of a picture that has no plain description,",
         Subject::Ranker => " without a score,",
         _ => "",
@@ -146,6 +147,10 @@ pub fn check_selection(set: &DataSet, recipe: &Recipe, chosen: &[Chosen]) -> Res
 impl Draft {
     pub fn all(&self) -> impl Iterator<Item = &Example> {
         self.examples.train.iter().chain(&self.examples.valid)
+    }
+
+    pub fn train(&self) -> &[Example] {
+        &self.examples.train
     }
 
     /// Drops a picture that would not decode. Frozen examples cannot do without any.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::runs::{Board, Claim, Run, State, Status};
 use super::trainer::{Learner, Trainer};
-use super::{head, ranker, writer};
+use super::{baseline, head, ranker, writer};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::files;
@@ -47,6 +47,9 @@ pub fn carry_out(claim: Claim, workshop: &Workshop, reporter: &Reporter) -> Resu
             let (run, device) = (board.run(), engine.device());
             let learner: Box<dyn Learner> = match (recipe.model.kind.writer(), recipe.model.kind.duty()) {
                 (_, Some(duty)) => Box::new(head::prepare(&recipe, duty, run, workshop, reporter)?),
+                _ if let Some(system) = recipe.model.kind.baseline() => {
+                    Box::new(baseline::prepare(&recipe, system, run, device, workshop, reporter)?)
+                }
                 (Some(writer), _) => Box::new(writer::prepare(&recipe, writer, run, device, workshop, reporter)?),
                 (None, None) => Box::new(ranker::prepare(&recipe, run, device, workshop, reporter)?),
             };

@@ -1,8 +1,10 @@
 //! Training: recipes, one trainer for every kind of model, and the runs that it leaves on the disk.
 
+mod baseline;
 mod checkpoint;
 mod estimate;
 mod examples;
+mod grading;
 mod head;
 mod job;
 pub mod loss;

@@ -29,10 +29,14 @@ pub fn select<'a>(set: &'a DataSet, recipe: &Recipe) -> Vec<Chosen<'a>> {
     let limit = |most: u32| if most == 0 { usize::MAX } else { most as usize };
     let kind = recipe.model.kind;
     let choose = |entry: &'a Entry| {
-        let ask = |caption: &Caption| match caption.kind {
-            Kind::Of(mode) => Some(mode.into()),
-            Kind::Unstated => Some(recipe.data.mode.into()),
-            Kind::Plain => None,
+        let ask = |caption: &Caption| {
+            let ask = match caption.kind {
+                Kind::Of(mode) => mode.into(),
+                Kind::Unstated if recipe.data.only == Some(Ask::Plain) => Ask::Plain,
+                Kind::Unstated => recipe.data.mode.into(),
+                Kind::Plain => Ask::Plain,
+            };
+            recipe.data.only.map_or(ask != Ask::Plain, |only| ask == only).then_some(ask)
         };
         let least = recipe.data.min_score.map(|least| least as f32).or((kind == Subject::Ranker).then_some(f32::MIN));
         let good_enough = |caption: &&Caption| set.score(caption) >= least;

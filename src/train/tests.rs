@@ -213,7 +213,7 @@ impl Learner for Toy {
         2
     }
 
-    fn study(&self, _: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+    fn study(&self, _: usize, _: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
         let is_good = self.good_steps.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok();
         learn((self.weight.sum_all()? * if is_good { 1.0 } else { f64::NAN })?)?;
         Ok(Tally { tokens: 1, loss: 1.0, cross_entropy: 1.0 })

@@ -29,8 +29,9 @@ pub trait Learner {
     /// How many there are to train on.
     fn examples(&self) -> usize;
 
-    /// Hands `learn` one example's loss, in as many parts as it takes to bound the memory.
-    fn study(&self, example: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally>;
+    /// Hands `learn` one example's loss, in as many parts as it takes to bound the memory. Any randomness
+    /// follows from `turn`, which counts the examples of the whole run.
+    fn study(&self, example: usize, turn: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally>;
 
     /// The loss on the held-out examples, if there are any.
     fn validate(&self, reporter: &Reporter) -> Result<Option<Tally>>;
@@ -121,7 +122,7 @@ impl<'a> Trainer<'a> {
         for place in places.clone() {
             self.reporter.step(TRAINING, place, all)?;
             let mut learn = |loss: Tensor| gradients.add(&self.slots, &loss.backward()?);
-            tally = tally + self.learner.study(self.order.at(place), &mut learn)?;
+            tally = tally + self.learner.study(self.order.at(place), place, &mut learn)?;
         }
         let ([loss, cross_entropy], gradient_norm) = (tally.means(), gradients.length()? / places.len() as f64);
         check_finite(loss + gradient_norm, step + 1)?;

@@ -8,8 +8,9 @@ use crate::app::commands::Command;
 use crate::app::settings::Settings;
 use crate::app::theme::{CONTROL_HEIGHT, GAP, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::{Shared, icons, widgets};
-use crate::caption::{MAX_CANDIDATES, MAX_COUNT, Writer};
+use crate::caption::{Baseline, MAX_CANDIDATES, MAX_COUNT, Writer};
 use crate::dataset::Mode;
+use crate::engine::ModelChoice;
 use crate::error::Error;
 use crate::files;
 use crate::score::Network;
@@ -19,13 +20,15 @@ const MODES: [(Mode, &str, &str); 2] = [
     (Mode::Sarcasm, "Sarcastic", "A hashtag, and a post that says the opposite of what the picture shows."),
 ];
 
-const WRITERS: [(Writer, &str, &str); 2] = [
-    (Writer::Quick, "Quick", "Writes straight from the picture. Its own jokes seldom work."),
-    (Writer::Best, "Best", "A larger model writes from the description. It is slower, and funnier."),
+/// `None` stands for the papers' systems.
+const WRITERS: [(Option<Writer>, &str, &str); 3] = [
+    (Some(Writer::Quick), "Quick", "Writes straight from the picture. Its own jokes seldom work."),
+    (Some(Writer::Best), "Best", "A larger model writes from the description. It is slower, and funnier."),
+    (None, "Other", "The papers' own systems: ClipCap, BLIP and MTMSG."),
 ];
 /// How many times as long the larger writer takes, once the picture has been looked at.
 const SLOWER: u32 = 4;
-const WRITER_WIDTH: f32 = 160.0;
+const WRITER_WIDTH: f32 = 184.0;
 
 #[derive(Default)]
 pub struct Composer {
@@ -42,24 +45,12 @@ impl Composer {
     }
 
     pub fn show(&mut self, ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
-        let (mut writer, width) = (shared.writer(), ui.available_width());
-        let (usual, settings) = (writer, &mut shared.settings);
-        widgets::segmented(ui, &mut settings.mode, &MODES, vec2(width, CONTROL_HEIGHT));
-        if prompts(ui, settings) {
+        widgets::segmented(ui, &mut shared.settings.mode, &MODES, vec2(ui.available_width(), CONTROL_HEIGHT));
+        if prompts(ui, &mut shared.settings) {
             shared.commands.push(Command::Write);
         }
-        widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
-            ui.label("Writer");
-            widgets::from_right(ui, |ui| {
-                let meaning =
-                    "Also offers lines that were written for similar pictures, and your own stars, if they fit.";
-                widgets::checkbox(ui, &mut settings.book, "Joke book").on_hover_text(meaning);
-                ui.add_space(GAP);
-                let size = vec2(ui.available_width().min(WRITER_WIDTH), SMALL_CONTROL_HEIGHT);
-                widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &WRITERS, size));
-            });
-        });
-        settings.writer = (writer != usual).then_some(writer).or(settings.writer);
+        writers(ui, shared);
+        let settings = &mut shared.settings;
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
             let meaning = "Low keeps to the likeliest words; high takes risks, and talks more nonsense.";
             ui.label("Creativity").on_hover_text(meaning);
@@ -75,6 +66,33 @@ impl Composer {
         }
         action(ui, has_picture, is_writing, self.quick_wait, shared);
         problem(ui, shared);
+    }
+}
+
+fn writers(ui: &mut Ui, shared: &mut Shared) {
+    let in_use = shared.model.choice().baseline;
+    let (before, mut baseline) =
+        (Some(shared.writer()).filter(|_| in_use.is_none()), in_use.unwrap_or(Baseline::ClipCap));
+    let mut writer = before;
+    widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
+        ui.label("Writer");
+        widgets::from_right(ui, |ui| {
+            let meaning = "Also offers lines that were written for similar pictures, and your own stars, if they fit.";
+            let book = |ui: &mut Ui| widgets::checkbox(ui, &mut shared.settings.book, "Joke book");
+            ui.add_enabled(in_use.is_none(), book).on_hover_text(meaning);
+            ui.add_space(GAP);
+            let size = vec2(ui.available_width().min(WRITER_WIDTH), SMALL_CONTROL_HEIGHT);
+            widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &WRITERS, size));
+        });
+    });
+    if in_use.is_some() {
+        let systems = Baseline::ALL.map(|it| (it, it.label(), it.meaning()));
+        widgets::segmented(ui, &mut baseline, &systems, vec2(ui.available_width(), SMALL_CONTROL_HEIGHT));
+    }
+    shared.settings.writer = writer.filter(|_| writer != before).or(shared.settings.writer);
+    let baseline = writer.is_none().then_some(baseline);
+    if baseline != in_use {
+        shared.choose_model(ModelChoice { baseline, ..shared.model.choice().clone() });
     }
 }
 
@@ -154,6 +172,11 @@ fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, quick_wait: Option<D
             .map_or(format!("{SLOWER} times as long"), |quick| files::duration((SLOWER * quick).as_secs_f64()));
         let larger = format!("larger writer{}", size(Writer::Best));
         let note = match lacking[..] {
+            [] if let Some(baseline) = model.choice().baseline => baseline.meaning().to_owned(),
+            _ if let Some(baseline) = model.choice().baseline => {
+                let size = files::size(model.download_for(baseline));
+                format!("{}'s networks ({size}) are downloaded once, from Hugging Face.", baseline.label())
+            }
             [Writer::Quick] => format!(
                 "The model{} is downloaded once, from Hugging Face. After that, Punchline works offline.",
                 size(Writer::Quick)

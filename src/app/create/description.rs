@@ -45,8 +45,11 @@ impl Known {
 pub struct Descriptions(HashMap<PictureId, Known>);
 
 impl Descriptions {
+    /// The papers' systems describe nothing, which must not wipe out what is known.
     pub fn learn(&mut self, picture: PictureId, description: String) {
-        self.0.entry(picture).or_default().models = description;
+        if !description.is_empty() {
+            self.0.entry(picture).or_default().models = description;
+        }
     }
 
     pub fn correction(&self, picture: &PictureId) -> Option<String> {

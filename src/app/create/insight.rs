@@ -5,14 +5,15 @@ use eframe::egui::{Grid, Label, RichText, ScrollArea, Sense, Ui, Vec2, vec2};
 use super::deck;
 use super::evidence::{Evidence, Status};
 use crate::app::commands::Command;
-use crate::app::settings::Settings;
 use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, WIDE, palette};
-use crate::app::{Shared, widgets, words};
-use crate::caption::Source;
+use crate::app::{Shared, origins, widgets, words};
+use crate::caption::{Baseline, Source};
 use crate::explain::overlay::Scale;
-use crate::explain::{Explanation, Method, Piece};
+use crate::explain::{Explanation, Method, Piece, Target};
 use crate::library::StoredCaption;
 
+/// The first of a model's methods. The rest are in Explain.
+const QUICK_METHODS: usize = 3;
 const MOST_LINES: f32 = 3.0;
 const NOTE_HEIGHT: f32 = 32.0;
 const SALIENCY_MEANING: &str = "The stronger a word's tint, the more the rest of the caption hangs on it.";
@@ -26,13 +27,14 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
             tinted(ui, &deck::full_text(caption), evidence.explanation());
         });
         ui.spacing_mut().item_spacing.y = HALF;
+        evidence.explanation().into_iter().for_each(|explanation| origins::shares(ui, explanation, None));
         ui.scope(|ui| {
             ui.set_min_height(NOTE_HEIGHT);
             note(ui, &caption.source, evidence, shared);
         });
-        let map = evidence.map(shared.settings.method).filter(|_| shared.settings.heatmap);
+        let map = evidence.map(shared.method()).filter(|_| shared.settings.heatmap);
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
-            controls(ui, &mut shared.settings);
+            controls(ui, shared);
             if let Some(map) = map {
                 widgets::from_right(ui, |ui| words::legend(ui, &map, Scale::Heat, pointer));
             }
@@ -44,17 +46,18 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
 fn tinted(ui: &mut Ui, caption: &str, explanation: Option<&Explanation>) {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().item_spacing = vec2(2.0, HALF);
-        let mut chip = |word: &str, strength, name: &str| {
+        let chip = |ui: &mut Ui, word: &str, strength, name: &str| {
             words::chip(ui, word, theme::LARGE_TEXT, strength, name, Sense::focusable_noninteractive())
         };
         let Some(explanation) = explanation else {
-            return caption.split_whitespace().for_each(|word| _ = chip(word, 0.0, word));
+            return caption.split_whitespace().for_each(|word| _ = chip(ui, word, 0.0, word));
         };
         let (all, saliency) = (explanation.text.words(), &explanation.whole.norms);
         let peak = words::peak(all.iter().map(|word| word.strongest(saliency)));
         for word in &all {
             let value = word.strongest(saliency);
-            let response = chip(&word.text, value / peak, &format!("{}: saliency {value:.2}", word.text));
+            let response = chip(ui, &word.text, value / peak, &format!("{}: saliency {value:.2}", word.text));
+            origins::mark(ui, response.rect, explanation, word);
             if response.has_focus() {
                 response.show_tooltip_ui(|ui| values(ui, word, explanation));
             } else {
@@ -98,10 +101,21 @@ fn note(ui: &mut Ui, source: &str, evidence: &mut Evidence, shared: &mut Shared)
         Status::Failed(cause) => widgets::problem(ui, cause, |ui| again = ui.button("Explain again").clicked()),
         Status::Cancelled => again = line(ui, "The explanation was cancelled.", Some("Explain")),
         Status::Idle if evidence.explanation().is_some() => {
-            let borrowed = match source {
-                _ if source == Source::Best.name() => "The quick model explains the larger writer's caption. ",
-                _ if source == Source::Book.name() => "The quick model explains this line of the joke book. ",
-                _ => "",
+            let (explainer, author) = (shared.model.choice().baseline, Baseline::named(source));
+            let name = explainer.map_or("The quick model", Baseline::label);
+            let borrowed = match (source, author) {
+                _ if evidence.explanation().is_some_and(origins::any_copied) && author == explainer => {
+                    "Underlined words were copied from their boxes. ".to_owned()
+                }
+                (_, Some(author)) if explainer != Some(author) => {
+                    format!("{name} explains {}'s caption. ", author.label())
+                }
+                _ if source == Source::Best.name() => format!("{name} explains the larger writer's caption. "),
+                _ if source == Source::Book.name() => format!("{name} explains this line of the joke book. "),
+                _ if source == Source::Quick.name() && explainer.is_some() => {
+                    format!("{name} explains the quick writer's caption. ")
+                }
+                _ => String::new(),
             };
             line(ui, &format!("{borrowed}{SALIENCY_MEANING}"), None);
         }
@@ -118,12 +132,20 @@ fn note(ui: &mut Ui, source: &str, evidence: &mut Evidence, shared: &mut Shared)
     }
 }
 
-fn controls(ui: &mut Ui, settings: &mut Settings) {
+fn controls(ui: &mut Ui, shared: &mut Shared) {
+    let (shown, offered) = (shared.method(), shared.model.choice().methods(Target::Generator));
+    let (mut method, settings) = (shown, &mut shared.settings);
     settings.heatmap ^=
         widgets::command_icon(ui, Command::ToggleHeatmap, SMALL_CONTROL_HEIGHT, Some(settings.heatmap)).clicked();
     let before = (settings.method, settings.opacity);
-    let methods = Method::USUAL.map(|method| (method, method.label(), method.meaning()));
-    widgets::segmented(ui, &mut settings.method, &methods, vec2(256.0, SMALL_CONTROL_HEIGHT));
+    let methods: Vec<_> = offered
+        .iter()
+        .take(QUICK_METHODS)
+        .filter(|it| **it != Method::Occlusion)
+        .map(|it| (*it, it.label(), it.meaning()))
+        .collect();
+    widgets::segmented(ui, &mut method, &methods, vec2(256.0, SMALL_CONTROL_HEIGHT));
+    settings.method = if method == shown { settings.method } else { method };
     let roomy = ui.available_width() > 22.0 * WIDE;
     if roomy {
         ui.add_space(GAP);

@@ -20,11 +20,11 @@ use std::time::Instant;
 
 use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
-use super::Shared;
 use super::commands::Command;
 use super::intake::Intake;
 use super::model::Task;
 use super::theme::{self, GAP, WIDE, palette};
+use super::{Shared, origins};
 use crate::caption::{self, Request, Writer, Written};
 use crate::dataset::Mode;
 use crate::jobs::Wake;
@@ -131,7 +131,9 @@ impl Create {
         {
             match outcome {
                 Ok(Written { description, captions, held_back }) => {
-                    self.composer.note_wait(writing.request.writer, writing.started.elapsed());
+                    if shared.model.choice().baseline.is_none() {
+                        self.composer.note_wait(writing.request.writer, writing.started.elapsed());
+                    }
                     self.cards.add_written(&writing.picture, &writing.request, captions, &mut shared.store);
                     self.cards.hold_back(&writing.picture, &writing.request, held_back);
                     if writing.request.description.is_none() {
@@ -226,7 +228,9 @@ impl Create {
         });
         Panel::top("toolbar").resizable(false).frame(bar(WIDE, GAP)).show(ui, |ui| {
             self.viewer.toolbar(ui, &self.layers, &mut shared.commands);
-            self.viewer.picture().into_iter().for_each(|picture| self.descriptions.show(ui, &picture.id, shared));
+            if let (Some(picture), None) = (self.viewer.picture(), shared.model.choice().baseline) {
+                self.descriptions.show(ui, &picture.id, shared);
+            }
             self.layers.status(ui);
         });
         Panel::bottom("filmstrip")
@@ -240,10 +244,10 @@ impl Create {
                 let panel = Panel::bottom("insight").resizable(false).show_separator_line(false).frame(frame);
                 panel.show(ui, |ui| insight::show(ui, caption, &mut self.evidence, self.viewer.pointer(), shared));
             }
-            let heatmap =
-                shared.settings.heatmap.then(|| self.evidence.tint(ui.ctx(), shared.settings.method)).flatten();
+            let heatmap = shared.settings.heatmap.then(|| self.evidence.tint(ui.ctx(), shared.method())).flatten();
             let place = self.viewer.show(ui, heatmap.map(|tint| (tint, shared.settings.opacity)), &mut shared.commands);
             place.into_iter().for_each(|place| self.layers.draw(ui, place));
+            place.zip(self.evidence.explanation()).into_iter().for_each(|(place, it)| origins::boxes(ui, place, it));
         });
     }
 }

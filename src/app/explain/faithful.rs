@@ -26,7 +26,7 @@ pub struct Faithful(Option<(Inquiry, String, State)>);
 
 /// A button's label and its methods: the pane's own, and that with the others at their defaults.
 pub fn choices(pane: &Pane) -> [(String, Vec<Settings>); 2] {
-    let others = pane.source.target().methods().iter().filter(|method| **method != pane.settings.method);
+    let others = pane.methods().iter().filter(|method| **method != pane.settings.method);
     let all = std::iter::once(pane.settings).chain(others.copied().map(Settings::of)).collect();
     [(format!("Measure {}", pane.settings.method.label()), vec![pane.settings]), ("Measure every method".into(), all)]
 }

@@ -37,7 +37,7 @@ pub struct Inquiries {
 
 fn lacks_model(wish: &Wish, shared: &Shared) -> bool {
     let Inquiry { subject, choice, .. } = &wish.inquiry;
-    subject.target == Target::Generator && choice.model == shared.model.choice().model && shared.model.needs_download()
+    subject.target == Target::Generator && shared.model.is_own(choice) && shared.model.needs_download()
 }
 
 impl Inquiries {

@@ -7,7 +7,7 @@ use super::pane::{Pane, Pick};
 use super::{Explain, View};
 use crate::app::canvas::Canvas;
 use crate::app::theme::{self, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
-use crate::app::{Shared, icons, widgets, words};
+use crate::app::{Shared, icons, origins, widgets, words};
 use crate::explain::overlay::Scale;
 use crate::explain::{Explanation, Focus, Map, Target};
 
@@ -113,7 +113,8 @@ impl Explain {
             .filter(|map| map.emptiness().is_none())
             .map(|map| self.panes[place].tint.of(ui.ctx(), map, Scale::Heat));
         within(ui, plan.picture, (place, "picture"), |ui| {
-            _ = canvas.show(ui, tint.map(|tint| (tint, shared.settings.opacity)), true)
+            let (on_screen, _) = canvas.show(ui, tint.map(|tint| (tint, shared.settings.opacity)), true);
+            self.explanation(place).into_iter().for_each(|known| origins::boxes(ui, on_screen, known));
         });
         within(ui, plan.header, (place, "header"), |ui| {
             let Pane { source, settings, .. } = &self.panes[place];
@@ -186,6 +187,7 @@ impl Explain {
                     &format!("{}: saliency {value:.2}", word.text),
                     sense,
                 );
+                origins::mark(ui, response.rect, explanation, &word);
                 if focus.tokens.as_ref().is_some_and(|it| it.start < word.tokens.end && word.tokens.start < it.end) {
                     ui.painter().rect_stroke(
                         response.rect,

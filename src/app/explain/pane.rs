@@ -9,6 +9,7 @@ use crate::app::Shared;
 use crate::app::create::Create;
 use crate::app::model::Task;
 use crate::app::words::Tint;
+use crate::caption::Baseline;
 use crate::dataset::Mode;
 use crate::engine::{AdapterChoice, ModelChoice, Subject};
 use crate::error::Result;
@@ -21,8 +22,9 @@ pub enum Source {
     #[default]
     InUse,
     Adapter(AdapterChoice),
-    /// Another SmolVLM, with no adapter.
+    /// Another SmolVLM with no adapter, or a BLIP.
     Model(PathBuf),
+    Baseline(Baseline),
     Judge,
 }
 
@@ -32,6 +34,7 @@ impl Source {
             Self::InUse => "Model in use".to_owned(),
             Self::Adapter(adapter) => adapter.label("adapter"),
             Self::Model(folder) => files::name(folder),
+            Self::Baseline(baseline) => baseline.label().to_owned(),
             Self::Judge => "Humour judge".to_owned(),
         }
     }
@@ -41,13 +44,18 @@ impl Source {
     }
 
     pub fn over(&self, in_use: &ModelChoice) -> ModelChoice {
-        let (model, adapter) = match self {
-            Self::InUse | Self::Judge => return in_use.clone(),
-            Self::Adapter(adapter) => (in_use.model.clone(), adapter.clone()),
-            Self::Model(folder) => (Some(folder.to_string_lossy().into_owned()), AdapterChoice::None),
-        };
         // The ranker in use may not suit them, and would say so each time.
-        ModelChoice { model, adapter, ranker: AdapterChoice::BuiltIn, ..in_use.clone() }
+        let mut choice = ModelChoice { baseline: None, ranker: AdapterChoice::BuiltIn, ..in_use.clone() };
+        match self {
+            Self::InUse | Self::Judge => return in_use.clone(),
+            Self::Adapter(adapter) => choice.take_weights(adapter.clone()),
+            Self::Baseline(baseline) => choice.baseline = Some(*baseline),
+            Self::Model(folder) => {
+                choice.adapter = AdapterChoice::None;
+                choice.take_model(&folder.to_string_lossy());
+            }
+        }
+        choice
     }
 }
 
@@ -150,7 +158,7 @@ impl Pane {
     pub fn sibling(&self, all: &[Self]) -> Self {
         let is_new =
             |method: &&Method| **method != Method::Occlusion && all.iter().all(|pane| pane.settings.method != **method);
-        let settings = self.source.target().methods().iter().find(is_new).map_or(self.settings, |it| Settings::of(*it));
+        let settings = self.methods().iter().find(is_new).map_or(self.settings, |it| Settings::of(*it));
         Self {
             source: self.source.clone(),
             caption: self.caption.clone(),
@@ -161,11 +169,16 @@ impl Pane {
         }
     }
 
+    pub fn methods(&self) -> &'static [Method] {
+        let target = self.source.target();
+        self.inquiry.as_ref().map_or(target.methods(true), |inquiry| inquiry.choice.methods(target))
+    }
+
     /// Another model may have other layers.
     pub fn use_source(&mut self, source: Source) {
-        let (methods, method) = (source.target().methods(), self.settings.method);
-        if source.target() != self.source.target() || matches!(source, Source::Model(_)) {
-            self.settings = Settings::of(if methods.contains(&method) { method } else { methods[0] });
+        if !matches!((&source, &self.source), (Source::Adapter(_) | Source::InUse, Source::Adapter(_) | Source::InUse))
+        {
+            self.settings = Settings::of(self.settings.method);
         }
         self.source = source;
     }
@@ -191,6 +204,9 @@ impl Pane {
             self.typed = caption(&inquiry).unwrap_or_default();
         }
         self.inquiry = inquiry;
+        if !self.methods().contains(&self.settings.method) {
+            self.settings = Settings::of(self.methods()[0]);
+        }
     }
 
     /// What must be measured next for it, if anything.

@@ -10,11 +10,11 @@ use super::{Errand, Explain, View};
 use crate::app::create::Create;
 use crate::app::intake::Intake;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, SMALL_CONTROL_HEIGHT, palette};
-use crate::app::{Shared, icons, widgets, words};
+use crate::app::{Shared, icons, origins, widgets, words};
+use crate::caption::Baseline;
 use crate::dataset::Mode;
 use crate::engine::AdapterChoice;
 use crate::explain::{Depths, Layers, MAX_GRID, Method, Rival, Settings, Target, TokenMethod};
-use crate::files;
 use crate::nn::siglip::Fusion;
 use crate::score::{Measure, Network};
 
@@ -64,6 +64,9 @@ impl Explain {
                 widgets::slider(ui, &mut shared.settings.opacity, 0.0..=1.0, "Heatmap opacity", CONTROL_WIDTH);
             });
             self.saliency(ui);
+            if let Some(known) = self.inquiry().and_then(|inquiry| self.inquiries.of(inquiry)) {
+                origins::shares(ui, known, Pick::focus(self.chosen.as_ref(), known).tokens);
+            }
             self.odds(ui, shared);
         }
         if !matches!(self.view, View::Faithfulness | View::DataSet)
@@ -232,12 +235,14 @@ fn source(ui: &mut Ui, pane: &mut Pane, adapters: &[PathBuf], shared: &Shared) -
                 .into_iter()
                 .map(Network::download_bytes)
                 .sum();
-            for source in [Source::InUse, Source::Judge].into_iter().chain(adapters) {
-                let download = if source == Source::Judge && bytes > 0 {
-                    format!(" (downloads {})", files::size(bytes))
-                } else {
-                    String::new()
-                };
+            for source in
+                [Source::InUse, Source::Judge].into_iter().chain(adapters).chain(Baseline::ALL.map(Source::Baseline))
+            {
+                let download = widgets::download_aside(match source {
+                    Source::Judge => bytes,
+                    Source::Baseline(baseline) => shared.model.download_for(baseline),
+                    _ => 0,
+                });
                 if ui.selectable_label(pane.source == source, source.label() + &download).clicked() {
                     pane.use_source(source);
                 }
@@ -253,9 +258,9 @@ fn source(ui: &mut Ui, pane: &mut Pane, adapters: &[PathBuf], shared: &Shared) -
 
 /// The settings wait for `depths`, since their ranges and defaults are the model's.
 fn method(ui: &mut Ui, pane: &mut Pane, depths: Option<Depths>) {
-    let settings = &mut pane.settings;
+    let (methods, settings) = (pane.methods(), &mut pane.settings);
     list(ui, "Map", "How the heatmap is made.", settings.method.label().to_owned(), |ui| {
-        for &method in pane.source.target().methods() {
+        for &method in methods {
             if ui.selectable_label(settings.method == method, method.label()).on_hover_text(method.meaning()).clicked()
             {
                 *settings = Settings::of(method);

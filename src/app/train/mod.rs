@@ -142,9 +142,10 @@ impl Train {
         }
     }
 
-    /// The folders of the runs that have an adapter for the quick writer.
+    /// The folders of the runs that have an adapter for the quick writer, or one of the papers' systems.
     pub fn adapters(&self) -> Vec<PathBuf> {
-        let quick = self.trained().filter(|(_, recipe)| recipe.model.kind == Subject::Quick);
+        let quick =
+            self.trained().filter(|(_, recipe)| recipe.model.kind.writes() && recipe.model.kind != Subject::Larger);
         quick.map(|(run, _)| run.folder.clone()).collect()
     }
 
@@ -178,7 +179,9 @@ impl Train {
                 // The book's lines would crowd out the style that was just taught.
                 let closes_book = writer.is_some() && std::mem::take(&mut shared.settings.book);
                 let (news, place) = match recipe.model.kind {
-                    Subject::Quick | Subject::Larger => ("Create now writes", Command::ShowCreate),
+                    Subject::Quick | Subject::Larger | Subject::ClipCap | Subject::Blip | Subject::Mtmsg => {
+                        ("Create now writes", Command::ShowCreate)
+                    }
                     Subject::Ranker => ("Create now ranks", Command::ShowCreate),
                     Subject::Judge | Subject::Benign | Subject::Fluency => ("Create now scores", Command::ShowCreate),
                     Subject::Emotion => ("Data now counts emotions", Command::ShowData),

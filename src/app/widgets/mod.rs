@@ -274,6 +274,11 @@ pub fn problem(ui: &mut Ui, message: &str, remedies: impl FnOnce(&mut Ui)) {
     });
 }
 
+/// What follows the name of a choice that would start a download.
+pub fn download_aside(bytes: u64) -> String {
+    if bytes == 0 { String::new() } else { format!(" (downloads {})", files::size(bytes)) }
+}
+
 pub fn capitalised(text: &str) -> String {
     let mut text = text.to_owned();
     text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);

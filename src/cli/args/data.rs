@@ -6,6 +6,7 @@ use clap::{Args, Subcommand, ValueEnum};
 
 use super::from_one_to;
 use crate::curate::{Filter, Rules};
+use crate::perceive::FULL_SIDE;
 use crate::profile::{Among, DEFAULT_SAMPLE, MAX_SAMPLE};
 
 #[derive(Args)]
@@ -98,6 +99,9 @@ enum Layer {
 
 #[derive(Args)]
 pub struct PerceiveArgs {
+    /// The pixels on the short side at which the networks look; fewer are quicker, and miss small things
+    #[arg(long, default_value_t = FULL_SIDE, value_parser = clap::value_parser!(u32).range(64..=i64::from(FULL_SIDE)))]
+    pub side: u32,
     /// Pictures, or folders of them
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,

@@ -8,6 +8,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::{Tone, from_one_to};
 use crate::dataset::Split;
+use crate::engine::ModelChoice;
 use crate::explain::faithfulness::{DEFAULT_STEPS, MAX_STEPS};
 use crate::explain::{Layers, MAX_GRID, Method, Settings, Target, TokenMethod};
 use crate::nn::siglip::Fusion;
@@ -94,18 +95,18 @@ pub struct ExplainArgs {
 }
 
 impl ExplainArgs {
-    pub fn method(&self) -> Method {
+    pub fn method(&self, choice: &ModelChoice) -> Method {
         let is_about_words = self.word.is_some() || self.instead_of.is_some();
-        self.method.unwrap_or(if is_about_words { Method::Gradcam } else { self.target.methods()[0] })
+        self.method.unwrap_or(if is_about_words { Method::Gradcam } else { choice.methods(self.target)[0] })
     }
 
     /// What is wrong with these flags together.
-    pub fn conflict(&self) -> Option<&'static str> {
-        if self.flags.has_stray(&[self.method()]) {
+    pub fn conflict(&self, choice: &ModelChoice) -> Option<&'static str> {
+        if self.flags.has_stray(&[self.method(choice)]) {
             Some(STRAY)
         } else if self.target == Target::Judge && (self.token.is_some() || self.word.is_some() || self.each_token) {
             Some("the judge gives one verdict on the whole caption, so it has no map for a token or word")
-        } else if self.instead_of.is_some() && self.method() != Method::Gradcam {
+        } else if self.instead_of.is_some() && self.method(choice) != Method::Gradcam {
             Some("only `--method gradcam` can set one word against another")
         } else {
             None
@@ -154,12 +155,12 @@ pub struct FaithfulnessArgs {
 }
 
 impl FaithfulnessArgs {
-    pub fn methods(&self) -> &[Method] {
-        if self.method.is_empty() { self.target.methods() } else { &self.method }
+    pub fn methods(&self, choice: &ModelChoice) -> &[Method] {
+        if self.method.is_empty() { choice.methods(self.target) } else { &self.method }
     }
 
-    pub fn conflict(&self) -> Option<&'static str> {
-        self.flags.has_stray(self.methods()).then_some(STRAY)
+    pub fn conflict(&self, choice: &ModelChoice) -> Option<&'static str> {
+        self.flags.has_stray(self.methods(choice)).then_some(STRAY)
     }
 }
 

@@ -52,7 +52,7 @@ pub enum Command {
     Faithfulness(FaithfulnessArgs),
     /// Give the mean saliency of each word and class of word in a data set
     Words(WordsArgs),
-    /// Train an adapter, a ranker or a score from a recipe
+    /// Train an adapter, a ranker, a score or one of the papers' systems from a recipe
     Train(TrainArgs),
     /// List, pause, resume and cancel training runs
     Jobs(JobsArgs),
@@ -82,10 +82,10 @@ pub struct ModelFlags {
     /// The arithmetic to use [default: fast]
     #[arg(long, global = true, ignore_case = true)]
     precision: Option<Precision>,
-    /// A SmolVLM on Hugging Face, or a folder that holds one
+    /// A SmolVLM on Hugging Face or in a folder, or one of the papers' systems: clipcap, blip or mtmsg
     #[arg(long, global = true, value_name = "NAME|DIR")]
     model: Option<String>,
-    /// A LoRA adapter in PEFT's format, in place of the built-in one
+    /// A LoRA adapter in PEFT's format, or a run of one of those systems, in place of the built-in weights
     #[arg(long, global = true, value_name = "DIR|none")]
     adapter: Option<PathBuf>,
     /// The larger writer's model: a Llama on Hugging Face, or a folder that holds one
@@ -118,9 +118,7 @@ impl ModelFlags {
     /// `base`, changed by whichever flags were given.
     pub fn over(&self, base: ModelChoice) -> ModelChoice {
         let weights = |flag: &Option<PathBuf>, base| flag.as_deref().map_or(base, AdapterChoice::named);
-        ModelChoice {
-            model: self.model.clone().or(base.model),
-            adapter: weights(&self.adapter, base.adapter),
+        let mut choice = ModelChoice {
             larger_model: self.writer_model.clone().or(base.larger_model),
             larger_adapter: weights(&self.writer_adapter, base.larger_adapter),
             ranker: weights(&self.ranker, base.ranker),
@@ -134,7 +132,11 @@ impl ModelFlags {
             device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
             gpu: self.gpu.clone().or(base.gpu),
             precision: self.precision.unwrap_or(base.precision),
-        }
+            ..base
+        };
+        self.model.iter().for_each(|model| choice.take_model(model));
+        self.adapter.iter().for_each(|adapter| choice.take_weights(AdapterChoice::named(adapter)));
+        choice
     }
 }
 
@@ -299,7 +301,7 @@ pub struct TrainArgs {
     /// Add the run to the queue and return at once
     #[arg(long)]
     pub queue: bool,
-    /// Queue seven runs, one for each of the paper's losses
+    /// Queue a run for each of the paper's losses, or for each of MTMSG's ablations
     #[arg(long)]
     pub sweep: bool,
     /// Print JSON
@@ -387,7 +389,7 @@ pub enum ModelsAction {
     List,
     /// Download a model, or check and repair the copy that is here
     Pull {
-        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores`, `ocr` or `objects` for theirs [default: quick]
+        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores`, `ocr`, `objects`, `siglip`, `clip` or `blip` [default: quick]
         #[arg(value_parser = model_names)]
         name: Option<Names>,
     },

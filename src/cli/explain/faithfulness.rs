@@ -33,7 +33,7 @@ struct Measured {
 
 pub fn run(args: &FaithfulnessArgs, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
     let cases = cases(args, console)?;
-    let methods: Vec<Settings> = args.methods().iter().map(|method| args.flags.settings(*method)).collect();
+    let methods: Vec<Settings> = args.methods(choice).iter().map(|method| args.flags.settings(*method)).collect();
     let [model, adapter, precision] = choice.names(args.target);
     let plan = json!({
         "target": args.target, "model": model, "adapter": adapter, "precision": precision, "methods": methods, "steps": args.steps,

@@ -53,7 +53,7 @@ pub fn run(args: &ExplainArgs, choice: &ModelChoice, console: &mut Console) -> a
     let caption = dataset::with_hashtag(args.tone.hashtag.as_deref(), &args.caption);
     let subject = Subject { target: args.target, picture: Arc::clone(&picture), mode: args.tone.mode(), caption };
     let provenance = subject.provenance(choice, &args.picture, args.instead_of.clone());
-    let (settings, saliency, each_token) = (args.flags.settings(args.method()), args.saliency, args.each_token);
+    let (settings, saliency, each_token) = (args.flags.settings(args.method(choice)), args.saliency, args.each_token);
     let (tokens, word) = (args.token.clone(), args.word.clone());
     let ((record, each_token), device) = console.probe(subject, move |probe, reporter| {
         settings.check(&probe.depths())?;
@@ -116,7 +116,9 @@ fn focus(probe: &dyn Probe, tokens: Option<Range<usize>>, word: Option<&str>, ot
 fn find_word(text: &Text, wanted: &str) -> Result<Range<usize>> {
     let bare = |word: &str| word.trim_matches(|c: char| c.is_ascii_punctuation() || c.is_whitespace()).to_lowercase();
     let word = text.words().into_iter().find(|word| bare(&word.text) == bare(wanted));
-    let word = word.ok_or_else(|| Error::Input(format!("the caption has no word \"{wanted}\"")))?;
+    let word = word
+        .filter(|word| !word.tokens.is_empty())
+        .ok_or_else(|| Error::Input(format!("the caption has no word \"{wanted}\"")))?;
     let spelt: Vec<usize> = word.tokens.clone().filter(|token| !bare(&text.tokens[*token]).is_empty()).collect();
     Ok(spelt.first().zip(spelt.last()).map_or(word.tokens, |(first, last)| *first..last + 1))
 }

@@ -25,8 +25,8 @@ pub struct Tap {
 }
 
 pub struct Pass {
-    cos: Tensor,
-    sin: Tensor,
+    /// Cosines and sines, unless positions are learnt and nothing turns.
+    turns: Option<[Tensor; 2]>,
     /// Rows by nodes: 0 where the row sees the node and minus infinity elsewhere.
     mask: Tensor,
     tapped: Option<Range<usize>>,
@@ -40,9 +40,19 @@ impl Pass {
         for (row, node) in mask.chunks_mut(nodes).zip(first..) {
             tree.lineage(node).for_each(|seen| row[seen] = 0.0);
         }
-        let angles = Tensor::from_slice(angles, (rows, angles.len() / rows), device)?;
+        let turns = |angles: &[f32]| {
+            let angles = Tensor::from_slice(angles, (rows, ()), device)?;
+            Ok::<_, candle_core::Error>([angles.cos()?, angles.sin()?])
+        };
+        let turns = angles.iter().any(|angle| *angle != 0.0).then(|| turns(angles)).transpose()?;
         let mask = Tensor::from_vec(mask, (rows, nodes), device)?;
-        Ok(Self { cos: angles.cos()?, sin: angles.sin()?, mask, tapped: None, taps: RefCell::default() })
+        Ok(Self { turns, mask, tapped: None, taps: RefCell::default() })
+    }
+
+    /// Lets every row see the first `count` nodes. Those are in a line, so this only opens them to one another.
+    pub fn opening(self, count: usize) -> Result<Self> {
+        let rest = self.mask.narrow(1, count, self.mask.dim(1)? - count)?;
+        Ok(Self { mask: rest.pad_with_zeros(1, count, 0)?.contiguous()?, ..self })
     }
 
     /// Makes each layer leave a [`Tap`] on its attention to `nodes`.
@@ -55,7 +65,7 @@ impl Pass {
     }
 
     fn rotate(&self, x: &Tensor) -> Result<Tensor> {
-        let (cos, sin) = (self.cos.clone(), self.sin.clone());
+        let Some([cos, sin]) = self.turns.clone() else { return Ok(x.clone()) };
         let turn = move |x: &Tensor, sin: &Tensor| rotary_emb::rope(&x.detach().unsqueeze(0)?, &cos, sin)?.squeeze(0);
         // A rotation's gradient is the gradient turned back.
         graft([x], turn(x, &sin)?, move |_, gradient| Ok([Some(turn(gradient, &sin.neg()?)?)]))
@@ -63,11 +73,45 @@ impl Pass {
 
     fn tap(&self, weights: Tensor) -> Result<Tensor> {
         let Some(nodes) = &self.tapped else { return Ok(weights) };
+        Tap::on(weights, nodes, &mut self.taps.borrow_mut())
+    }
+}
+
+impl Tap {
+    /// Adds one to `taps`, and returns the weights to go on with.
+    fn on(weights: Tensor, nodes: &Range<usize>, taps: &mut Vec<Self>) -> Result<Tensor> {
         let watched = weights.detach().narrow(2, nodes.start, nodes.len())?;
         let probe = Var::zeros(watched.shape(), DType::F32, weights.device())?;
         let padded = probe.pad_with_zeros(2, nodes.start, weights.dim(2)? - nodes.end)?;
-        self.taps.borrow_mut().push(Tap { weights: watched, probe });
+        taps.push(Self { weights: watched, probe });
         weights + padded
+    }
+}
+
+/// What another sequence offers to be attended to.
+pub struct Source {
+    memory: Memory,
+    /// Its rows that are patches of the picture.
+    patches: Range<usize>,
+}
+
+impl Source {
+    /// Each row has its keys and then its values. The patches start at `first_patch`.
+    pub fn new(rows: &Tensor, heads: usize, first_patch: usize) -> Result<Self> {
+        let all = rows.reshape((rows.dim(0)?, 2 * heads, ()))?.transpose(0, 1)?;
+        let [keys, values] = [0, heads].map(|first| all.narrow(0, first, heads)?.contiguous());
+        Ok(Self { memory: Memory { keys: keys?, values: values? }, patches: first_patch..rows.dim(0)? })
+    }
+
+    /// With `taps`, it leaves one on the patches.
+    pub fn attend(&self, queries: &Tensor, taps: Option<&mut Vec<Tap>>) -> Result<Tensor> {
+        let (Memory { keys, values }, rows) = (&self.memory, queries.dim(0)?);
+        let by_head = queries.reshape((rows, keys.dim(0)?, ()))?.transpose(0, 1)?.contiguous()?;
+        let mut weights = softmax(&(by_head / (keys.dim(2)? as f64).sqrt())?.matmul(&keys.t()?)?)?;
+        if let Some(taps) = taps {
+            weights = Tap::on(weights, &self.patches, taps)?;
+        }
+        weights.matmul(values)?.transpose(0, 1)?.reshape((rows, ()))
     }
 }
 

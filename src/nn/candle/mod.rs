@@ -9,6 +9,7 @@ mod frozen;
 mod fused;
 mod graft;
 mod host;
+mod learnt;
 mod tuning;
 
 use std::sync::Arc;
@@ -19,15 +20,17 @@ use candle_nn::ops;
 use super::{Backend, Checkpoint, Heads, LinearSpec, Odds, Pick, Tree};
 use crate::error::Result;
 use crate::kernels::Kernels;
-pub use attention::{Pass, fused_weights};
+pub use attention::{Pass, Source, Tap, fused_weights};
 use frozen::Frozen;
 pub use graft::graft;
 pub use host::with_values;
-pub use tuning::Tuning;
+use learnt::Learnt;
+pub use learnt::product;
+pub use tuning::{Learns, Tuning};
 
 pub struct Candle {
     pub device: Device,
-    /// With one, layers load with LoRA matrices to train.
+    /// With one, layers load with LoRA matrices to train, or are trained whole.
     pub tuning: Option<Tuning>,
     /// On the CPU, our kernels for the operations on rows.
     pub fused: Option<Kernels>,
@@ -39,20 +42,17 @@ impl Candle {
     }
 
     pub fn gelu_erf(&self, x: &Tensor) -> Result<Tensor> {
-        self.activate(x, Kernels::gelu_erf, Tensor::gelu_erf)
+        self.activate(x, (Kernels::gelu_erf, Kernels::gelu_erf_gradient), Tensor::gelu_erf)
     }
 
     /// candle's own activations are scalar on the CPU, and take as long as the products around them.
     fn activate(
         &self,
         x: &Tensor,
-        ours: fn(Kernels, &mut [f32]),
+        ours: fused::Activation,
         own: fn(&Tensor) -> candle_core::Result<Tensor>,
     ) -> Result<Tensor> {
-        let Some(kernels) = self.fused.filter(|_| !x.track_op()) else { return Ok(own(x)?) };
-        let mut values = self.download(x)?;
-        ours(kernels, &mut values);
-        Ok(Tensor::from_vec(values, x.shape(), &self.device)?)
+        Ok(self.fused.map_or_else(|| own(x), |kernels| fused::activate(kernels, x, ours))?)
     }
 
     /// They take over in training, and wherever a gradient is tracked, since they keep far less for it.
@@ -61,10 +61,9 @@ impl Candle {
     }
 }
 
-pub struct Linear {
-    weights: Arc<Frozen>,
-    update: Option<tuning::Update>,
-    bias: Option<Tensor>,
+pub enum Linear {
+    Frozen { weights: Arc<Frozen>, update: Option<tuning::Update>, bias: Option<Tensor> },
+    Learnt(Learnt),
 }
 
 impl Backend for Candle {
@@ -94,15 +93,27 @@ impl Backend for Candle {
     }
 
     fn load_linear(&self, checkpoint: &Checkpoint, spec: &LinearSpec) -> Result<Linear> {
+        if self.tuning.as_ref().is_some_and(|tuning| tuning.learns(&spec.parts[0].0)) {
+            return Learnt::load(self, checkpoint, spec).map(Linear::Learnt);
+        }
         let weights = match self.tuning.as_ref().and_then(|tuning| Some((tuning, tuning.kernels?))) {
             Some((tuning, kernels)) => Frozen::packed(checkpoint, spec, kernels, tuning.passes_gradient(spec))?,
             None => Frozen::plain(checkpoint, spec, &self.device)?,
         };
-        Ok(Linear {
+        Ok(Linear::Frozen {
             weights: Arc::new(weights),
             update: self.tuning.as_ref().map_or(Ok(None), |tuning| tuning.update_for(spec, &self.device))?,
             bias: checkpoint.bias(spec)?.map(|bias| self.upload(&bias, bias.len())).transpose()?,
         })
+    }
+
+    fn load_tensor(&self, checkpoint: &Checkpoint, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let mut tensor = Tensor::from_vec(checkpoint.values(name, shape)?, shape, &self.device)?;
+        if let Some(tuning) = self.tuning.as_ref().filter(|tuning| tuning.learns(name)) {
+            tensor = tuning.track(name, &tensor)?;
+        }
+        // A view, which follows the variable as it is trained.
+        Ok(tensor.reshape(((), shape[shape.len() - 1]))?)
     }
 
     fn upload(&self, values: &[f32], width: usize) -> Result<Tensor> {
@@ -114,12 +125,15 @@ impl Backend for Candle {
     }
 
     fn linear(&self, x: &Tensor, layer: &Linear) -> Result<Tensor> {
-        let weights = Arc::clone(&layer.weights);
-        let product = match self.tuning.as_ref().zip(layer.update.as_ref()) {
+        let (weights, update, bias) = match layer {
+            Linear::Frozen { weights, update, bias } => (Arc::clone(weights), update, bias),
+            Linear::Learnt(layer) => return Ok(layer.forward(x)?),
+        };
+        let product = match self.tuning.as_ref().zip(update.as_ref()) {
             Some((tuning, update)) => tuning.product(x, &weights, update)?,
             None => graft([x], weights.forward(x)?, move |_, gradient| Ok([Some(weights.backward(gradient)?)]))?,
         };
-        Ok(match &layer.bias {
+        Ok(match bias {
             Some(bias) => product.broadcast_add(bias)?,
             None => product,
         })
@@ -130,7 +144,11 @@ impl Backend for Candle {
     }
 
     fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Result<Tensor> {
-        let norm = if x.track_op() { ops::layer_norm_slow } else { ops::layer_norm };
+        let is_tracked = x.track_op() || gain.track_op();
+        if let Some(kernels) = self.fused.filter(|_| is_tracked) {
+            return Ok(fused::layer_norm(kernels, [x, gain, bias], epsilon)?);
+        }
+        let norm = if is_tracked { ops::layer_norm_slow } else { ops::layer_norm };
         Ok(norm(x, &gain.flatten_all()?, &bias.flatten_all()?, epsilon)?)
     }
 
@@ -143,7 +161,7 @@ impl Backend for Candle {
     }
 
     fn gelu(&self, x: Tensor) -> Result<Tensor> {
-        self.activate(&x, Kernels::gelu, Tensor::gelu)
+        self.activate(&x, (Kernels::gelu, Kernels::gelu_gradient), Tensor::gelu)
     }
 
     fn swiglu(&self, x: &Tensor) -> Result<Tensor> {

@@ -1,4 +1,4 @@
-//! LoRA matrices while they are trained. They stay beside the frozen weights instead of being merged.
+//! What is being trained: LoRA matrices, which stay beside the frozen weights instead of being merged, or whole tensors.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -12,11 +12,15 @@ use crate::kernels::Kernels;
 use crate::nn::lora::{self, Plan};
 use crate::nn::{LinearSpec, llama};
 
+/// Which of a checkpoint's tensors are trained whole, by name.
+pub type Learns = fn(&str) -> bool;
+
 pub struct Tuning {
     plan: Plan,
+    learns: Learns,
     /// With these, frozen weights are multiplied in 8 bits.
     pub kernels: Option<Kernels>,
-    /// Filled as the layers load, under PEFT's names.
+    /// Filled as the layers load, under PEFT's names or the checkpoint's.
     matrices: RefCell<Vec<(String, Var)>>,
     tracking: Cell<bool>,
 }
@@ -26,7 +30,22 @@ pub struct Update(Vec<[Var; 2]>);
 
 impl Tuning {
     pub fn new(plan: Plan, kernels: Option<Kernels>) -> Self {
-        Self { plan, kernels, matrices: RefCell::default(), tracking: Cell::new(false) }
+        Self { plan, learns: |_| false, kernels, matrices: RefCell::default(), tracking: Cell::new(false) }
+    }
+
+    /// With no LoRA. What it `learns` is always in the gradient graph.
+    pub fn whole(learns: Learns, kernels: Option<Kernels>) -> Self {
+        Self { learns, ..Self::new(Plan { rank: 1, alpha: 1.0, layers: 0..0, seed: 0, start: None }, kernels) }
+    }
+
+    pub(super) fn learns(&self, name: &str) -> bool {
+        (self.learns)(name)
+    }
+
+    pub(super) fn track(&self, name: &str, first: &Tensor) -> Result<Tensor> {
+        let variable = Var::from_tensor(first)?;
+        self.matrices.borrow_mut().push((name.to_owned(), variable.clone()));
+        Ok(variable.into_inner())
     }
 
     pub fn plan(&self) -> &Plan {

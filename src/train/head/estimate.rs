@@ -1,7 +1,5 @@
 //! A head's time and memory before it starts, from the sizes of the usual networks and one timed product.
 
-use candle_core::{DType, Device, Tensor};
-
 use super::features::COPIES;
 use super::labelled::{BUNDLE, Texts};
 use crate::dataset::{Counts, DataSet, LabelledSet, Split};
@@ -10,7 +8,7 @@ use crate::error::Result;
 use crate::hub::Hub;
 use crate::score::{Duty, Measure, Network};
 use crate::train::Recipe;
-use crate::train::estimate::{BYTES_PER_TOKEN, Estimate, FIXED_BYTES, time};
+use crate::train::estimate::{BYTES_PER_TOKEN, Estimate, FIXED_BYTES, seconds_per_operation};
 use crate::train::examples::check_selection;
 use crate::train::selection::{Chosen, select};
 
@@ -25,8 +23,7 @@ struct Load {
 }
 
 fn estimate(recipe: &Recipe, [train, valid]: [Counts; 2], examples: usize, load: Load, hub: &Hub) -> Result<Estimate> {
-    let square = Tensor::ones((768, 768), DType::F32, &Device::Cpu)?;
-    let each = time(|| Ok(square.matmul(&square).map(drop)?))? / (2.0 * 768_f64.powi(3) * EFFICIENCY);
+    let each = seconds_per_operation()? / EFFICIENCY;
     // An example's time goes on many small operations, which take about as long as this many in a product.
     let studying = 3e8 * examples as f64 * f64::from(recipe.schedule.epochs);
     let lacking = hub.scorer(&recipe.choice()).lacking(recipe.model.kind.duty().map_or(&[], Duty::networks));

@@ -155,7 +155,7 @@ impl Learner for Marker {
         self.course.train.len()
     }
 
-    fn study(&self, example: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+    fn study(&self, example: usize, _: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
         let (tally, mut loss) = self.cross_entropy(Split::Train, example)?;
         // Left free, the bilinear term learns each training picture's captions by heart.
         for (_, factor) in self.weights.iter().filter(|(name, _)| name.starts_with("bilinear")) {

@@ -139,7 +139,7 @@ impl Learner for Critic {
         self.train.len()
     }
 
-    fn study(&self, example: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+    fn study(&self, example: usize, _: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
         let (tally, loss) = measure(&self.train[example].margins(&self.current()?)?)?;
         // Shared out over the pictures, so that a few of them move the ranker only a little.
         let penalty = (self.change.sqr()?.sum_all()? * (PENALTY / self.train.len() as f64))?;

@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 use super::loss::Loss;
 pub use super::schedule::Decay;
 use super::schedule::Schedule;
+use crate::caption::Ask;
 use crate::dataset::Mode;
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::error::{Error, Result};
+use crate::nn::{blip, clipcap, mtmsg};
 use crate::score::ScoreChoice;
 use model::{BUILT_IN, spelling, weights_in};
 pub use model::{Model, Subject};
@@ -33,6 +35,9 @@ pub struct Recipe {
     pub lora: Lora,
     pub ranker: Ranking,
     pub head: HeadPlan,
+    pub clipcap: clipcap::Plan,
+    pub blip: blip::Plan,
+    pub mtmsg: mtmsg::Plan,
     pub loss: Loss,
     pub optimiser: Optimiser,
     pub schedule: Schedule,
@@ -48,6 +53,8 @@ pub struct Data {
     pub mode: Mode,
     /// Whether to teach the plain descriptions too, as a third request.
     pub descriptions: bool,
+    /// Leaves out the other kinds of caption.
+    pub only: Option<Ask>,
     pub valid_fraction: f64,
     pub min_score: Option<f64>,
     /// For both, 0 is no limit.
@@ -61,6 +68,7 @@ impl Default for Data {
             path: None,
             mode: Mode::Humour,
             descriptions: false,
+            only: None,
             valid_fraction: 0.1,
             min_score: None,
             max_captions: 0,
@@ -186,6 +194,14 @@ impl Recipe {
             Subject::Judge | Subject::Benign | Subject::Fluency | Subject::Emotion => {
                 choice.scores.models = self.model.score_models.clone()
             }
+            Subject::ClipCap | Subject::Mtmsg => choice.scores.models = self.model.score_models.clone(),
+            Subject::Blip => {
+                (choice.baselines.blip_model, choice.scores.models) =
+                    (model.map(PathBuf::from), self.model.score_models.clone())
+            }
+        }
+        if self.model.kind.duty().is_none() {
+            choice.baseline = self.model.kind.baseline();
         }
         *self.model.kind.weights_in(&mut choice) = weights;
         choice
@@ -193,12 +209,19 @@ impl Recipe {
 
     /// Built-in adapters fit only their own models, and the built-in ranker only the built-in adapter.
     pub fn built_in_fits(&self) -> bool {
+        if self.model.kind.baseline().is_some() {
+            return self.model.kind != Subject::Blip;
+        }
         (self.model.base == self.model.kind.reader().default_model() || self.model.kind.duty().is_some())
             && (self.model.kind != Subject::Ranker || self.choice().adapter == AdapterChoice::BuiltIn)
     }
 
     pub fn set_choice(&mut self, mut choice: ModelChoice) {
         self.model.base = choice.weights(self.model.kind.reader()).model().to_owned();
+        if self.model.kind.baseline().is_some() {
+            let own = choice.baselines.blip_model.as_ref().filter(|_| self.model.kind == Subject::Blip);
+            self.model.base = own.map_or(Model::default().base, |folder| folder.to_string_lossy().into_owned());
+        }
         self.model.set_start(self.model.kind.weights_in(&mut choice).clone());
         self.model.score_models = choice.scores.models;
         if self.model.kind == Subject::Ranker {
@@ -215,6 +238,7 @@ impl Recipe {
         };
         self.data.path = self.data.path.as_deref().map(anchored);
         self.model.score_models = self.model.score_models.as_deref().map(anchored);
+        self.mtmsg.vectors = self.mtmsg.vectors.as_deref().map(anchored);
         for weights in [&mut self.model.start_from, &mut self.ranker.adapter] {
             if let AdapterChoice::Folder(folder) = weights_in(weights) {
                 *weights = anchored(&folder);
@@ -251,6 +275,24 @@ impl Recipe {
         changed.chain(lacking.map(|(key, _)| format!("no {key}"))).collect()
     }
 
+    /// This recipe whole, and with each ablation of the sarcasm paper's table 7.
+    fn ablations(&self) -> Vec<(String, Self)> {
+        const PARTS: [&str; 8] =
+            ["visual", "ocr", "hashtag", "hashtag-visual", "ocr-visual", "hashtag-ocr", "iterative", "pointer"];
+        let without = |parts: &str| {
+            let [hashtag, visual, ocr, pointer, iterative] =
+                ["hashtag", "visual", "ocr", "pointer", "iterative"].map(|part| !parts.contains(part));
+            Self {
+                mtmsg: mtmsg::Plan { hashtag, visual, ocr, pointer, iterative, ..self.mtmsg.clone() },
+                ..self.clone()
+            }
+        };
+        [("whole".to_owned(), without(""))]
+            .into_iter()
+            .chain(PARTS.map(|it| (format!("no-{it}"), without(it))))
+            .collect()
+    }
+
     fn flattened(&self) -> Vec<(String, String)> {
         let entries = |(name, value): (String, toml::Value)| match value {
             toml::Value::Table(keys) => {
@@ -261,8 +303,11 @@ impl Recipe {
         toml::Table::try_from(self).unwrap_or_default().into_iter().flat_map(entries).collect()
     }
 
-    /// This recipe with each loss of the paper's tables 5 and 6, and a word for each.
+    /// This recipe with each loss of the paper's tables 5 and 6, or for MTMSG its ablations, and a word for each.
     pub fn sweep(&self) -> Vec<(String, Self)> {
+        if self.model.kind == Subject::Mtmsg {
+            return self.ablations();
+        }
         self.loss.sweep().into_iter().map(|loss| (loss.slug(), Self { loss, ..self.clone() })).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::caption::{Ranker, Writer};
+use crate::caption::{Baseline, Ranker, Writer};
 use crate::dataset::{Purpose, Scheme};
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::nn::Adapter;
@@ -24,11 +24,24 @@ pub enum Subject {
     Benign,
     Fluency,
     Emotion,
+    ClipCap,
+    Blip,
+    Mtmsg,
 }
 
 impl Subject {
-    pub const ALL: [Self; 7] =
-        [Self::Quick, Self::Larger, Self::Ranker, Self::Judge, Self::Benign, Self::Fluency, Self::Emotion];
+    pub const ALL: [Self; 10] = [
+        Self::Quick,
+        Self::Larger,
+        Self::Ranker,
+        Self::Judge,
+        Self::Benign,
+        Self::Fluency,
+        Self::Emotion,
+        Self::ClipCap,
+        Self::Blip,
+        Self::Mtmsg,
+    ];
 
     /// Whose adapter it is.
     pub fn writer(self) -> Option<Writer> {
@@ -39,7 +52,21 @@ impl Subject {
         }
     }
 
-    /// Whose model the examples go through, unless it is a head.
+    pub fn baseline(self) -> Option<Baseline> {
+        match self {
+            Self::ClipCap => Some(Baseline::ClipCap),
+            Self::Blip => Some(Baseline::Blip),
+            Self::Mtmsg => Some(Baseline::Mtmsg),
+            _ => None,
+        }
+    }
+
+    /// Whether it learns to write, and so has a loss with a kernel.
+    pub fn writes(self) -> bool {
+        self.writer().is_some() || self.baseline().is_some()
+    }
+
+    /// Whose model the examples go through, unless it is a head or one of the papers' systems.
     pub fn reader(self) -> Writer {
         self.writer().unwrap_or(Writer::Quick)
     }
@@ -51,13 +78,14 @@ impl Subject {
             Self::Benign => Some(Measure::Benign.into()),
             Self::Fluency => Some(Measure::Fluency.into()),
             Self::Emotion => Some(Duty::Emotion),
-            Self::Quick | Self::Larger | Self::Ranker => None,
+            _ => None,
         }
     }
 
     pub fn weights_in(self, choice: &mut ModelChoice) -> &mut AdapterChoice {
         match (self, self.duty()) {
             (_, Some(duty)) => choice.scores.head_mut(duty),
+            _ if let Some(baseline) = self.baseline() => choice.baselines.of_mut(baseline),
             (Self::Larger, _) => &mut choice.larger_adapter,
             (Self::Ranker, _) => &mut choice.ranker,
             _ => &mut choice.adapter,
@@ -68,6 +96,7 @@ impl Subject {
     pub fn is_in(self, folder: &Path) -> bool {
         match (self, self.duty()) {
             (_, Some(duty)) => Head::is_in(folder, duty),
+            _ if let Some(baseline) = self.baseline() => baseline.file_in(folder).is_file(),
             (Self::Ranker, _) => Ranker::is_in(folder),
             _ => Adapter::is_in(folder),
         }
@@ -91,13 +120,16 @@ impl Subject {
             Self::Benign => "benign head",
             Self::Fluency => "fluency head",
             Self::Emotion => "emotion head",
+            Self::ClipCap => "ClipCap",
+            Self::Blip => "BLIP",
+            Self::Mtmsg => "MTMSG",
         }
     }
 
     /// What its loss is a mean over.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Quick | Self::Larger => "caption tokens",
+            Self::Quick | Self::Larger | Self::ClipCap | Self::Blip | Self::Mtmsg => "caption tokens",
             Self::Ranker => "caption pairs",
             Self::Judge | Self::Benign | Self::Fluency | Self::Emotion => "texts",
         }

@@ -5,6 +5,7 @@ use super::Recipe;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Group {
     Writing,
+    Paper,
     Study,
     Score,
 }
@@ -17,7 +18,7 @@ pub struct Preset {
     text: &'static str,
 }
 
-pub static PRESETS: [Preset; 12] = [
+pub static PRESETS: [Preset; 16] = [
     Preset {
         name: "my-style",
         label: "My style",
@@ -59,6 +60,34 @@ pub static PRESETS: [Preset; 12] = [
         meaning: "A few steps, to see that everything works.",
         group: Group::Writing,
         text: include_str!("../../../recipes/tiny.toml"),
+    },
+    Preset {
+        name: "clipcap",
+        label: "ClipCap",
+        meaning: "A small mapping network between a frozen SigLIP and a frozen GPT-2.",
+        group: Group::Paper,
+        text: include_str!("../../../recipes/clipcap.toml"),
+    },
+    Preset {
+        name: "blip",
+        label: "BLIP",
+        meaning: "Fine-tunes all of the published BLIP on OxfordTVG-HIC's schedule. Made for a GPU.",
+        group: Group::Paper,
+        text: include_str!("../../../recipes/blip.toml"),
+    },
+    Preset {
+        name: "mtmsg",
+        label: "MTMSG",
+        meaning: "The sarcasm paper's model, narrow enough for two cores. Made for posts with hashtags.",
+        group: Group::Paper,
+        text: include_str!("../../../recipes/mtmsg.toml"),
+    },
+    Preset {
+        name: "mtmsg-paper",
+        label: "Full size",
+        meaning: "MTMSG at the paper's size and on its schedule. Made for a GPU.",
+        group: Group::Paper,
+        text: include_str!("../../../recipes/mtmsg-paper.toml"),
     },
     Preset {
         name: "study-ranker",

@@ -1,14 +1,16 @@
-//! Each number in a recipe, with its range and meaning. The parser checks these and the window edits them.
+//! Each number and switch in a recipe, with its range and meaning. The parser checks these and the window edits them.
 
 use std::ops::RangeInclusive;
 
 use super::{Decay, Recipe, Subject};
 use crate::dataset::Purpose;
+use crate::nn::clipcap::Mapping;
 use crate::train::loss::Kernel;
 
 pub enum Value<'a> {
     Count(&'a mut u32, RangeInclusive<u32>),
     Number(&'a mut f64, RangeInclusive<f64>),
+    Switch(&'a mut bool),
 }
 
 pub struct Setting<'a> {
@@ -25,10 +27,12 @@ const MANY: u32 = 100_000_000;
 impl Recipe {
     #[rustfmt::skip]
     pub fn settings(&mut self) -> Vec<Setting<'_>> {
-        use Value::{Count, Number};
-        let Self { seed, data, model, lora, ranker, head, loss, optimiser, schedule, validation, machine, .. } = self;
+        use Value::{Count, Number, Switch};
+        let Self { seed, data, model, lora, ranker, head, clipcap, blip, mtmsg, loss, optimiser, schedule, validation, machine, .. } = self;
         let (writes, scores, judges) = (model.kind.writer().is_some(), model.kind.duty().is_some(), model.kind == Subject::Judge);
-        let (kernel, in_steps) = (if writes { loss.kernel } else { Kernel::None }, schedule.decay == Decay::Step);
+        let (kernel, in_steps) = (if model.kind.writes() { loss.kernel } else { Kernel::None }, schedule.decay == Decay::Step);
+        let [maps, tunes, points] = [Subject::ClipCap, Subject::Blip, Subject::Mtmsg].map(|kind| model.kind == kind);
+        let (is_mlp, learns_subwords) = (clipcap.mapper == Mapping::Mlp, points && mtmsg.vectors.is_none());
         let when = |applies, key, label, value, meaning| Setting { key, label, meaning, value, applies };
         let always = |key, label, value, meaning| when(true, key, label, value, meaning);
         vec![
@@ -56,7 +60,7 @@ impl Recipe {
                 "The adapter's effect is scaled by alpha over rank."),
             when(writes, "lora.layers", "Layers to adapt", Count(&mut lora.layers, 1..=1000),
                 "How many of the decoder's layers learn, counted from the top. Fewer are quicker."),
-            when(!writes && !scores, "ranker.state_share", "Hidden state's share", Number(&mut ranker.state_share, 0.0..=1.0),
+            when(model.kind == Subject::Ranker, "ranker.state_share", "Hidden state's share", Number(&mut ranker.state_share, 0.0..=1.0),
                 "How freely the weights on the model's hidden state move. More needs more ratings."),
             when(scores, "head.hidden", "Hidden units", Count(&mut head.hidden, 0..=4096),
                 "The width of the head's hidden layer on the text. 0 leaves it out."),
@@ -64,6 +68,46 @@ impl Recipe {
                 "The size of the term that matches a caption to its picture. 0 leaves it out, as the paper does."),
             when(judges, "head.penalty", "Bilinear penalty", Number(&mut head.penalty, 0.0..=1000.0),
                 "Keeps that term small. Fewer pictures need more."),
+            when(maps, "clipcap.tune_gpt2", "Tune GPT-2", Switch(&mut clipcap.tune_gpt2),
+                "Trains GPT-2's layers too, which takes far more time and a lower learning rate."),
+            when(maps, "clipcap.prefix", "Prefix length", Count(&mut clipcap.prefix, 1..=64),
+                "How many embeddings stand for the picture."),
+            when(maps && is_mlp, "clipcap.hidden", "Mapper's hidden units", Count(&mut clipcap.hidden, 1..=16_384),
+                "The width of the mapping network's hidden layer."),
+            when(maps && !is_mlp, "clipcap.layers", "Mapper's layers", Count(&mut clipcap.layers, 1..=24),
+                "The depth of the mapping transformer."),
+            when(tunes, "blip.tune_vision", "Tune the vision tower", Switch(&mut blip.tune_vision),
+                "Otherwise only the decoder learns."),
+            when(points, "mtmsg.hashtag", "Hashtag", Switch(&mut mtmsg.hashtag),
+                "Whether the model is given the hashtag."),
+            when(points, "mtmsg.visual", "Objects", Switch(&mut mtmsg.visual),
+                "Whether it is given the picture's objects."),
+            when(points, "mtmsg.ocr", "OCR tokens", Switch(&mut mtmsg.ocr),
+                "Whether it is given the words in the picture."),
+            when(points, "mtmsg.pointer", "Pointer", Switch(&mut mtmsg.pointer),
+                "Whether it can copy one of those words."),
+            when(points, "mtmsg.iterative", "Iterative decoding", Switch(&mut mtmsg.iterative),
+                "Otherwise each word is chosen without sight of those before it."),
+            when(points, "mtmsg.width", "Width", Count(&mut mtmsg.width, 1..=2048),
+                "The size of every embedding. The heads must divide it."),
+            when(points, "mtmsg.layers", "Layers", Count(&mut mtmsg.layers, 1..=24),
+                "The depth of the multimodal transformer."),
+            when(points, "mtmsg.heads", "Heads", Count(&mut mtmsg.heads, 1..=64),
+                "Its heads of attention."),
+            when(points, "mtmsg.dropout", "Dropout", Number(&mut mtmsg.dropout, 0.0..=0.9),
+                "The part of its values that is dropped in training."),
+            when(points, "mtmsg.vocabulary", "Vocabulary", Count(&mut mtmsg.vocabulary, 1..=200_000),
+                "How many of the captions' commonest words it can write without copying."),
+            when(points, "mtmsg.max_objects", "Most objects", Count(&mut mtmsg.max_objects, 1..=100),
+                "The detector's likeliest guesses that it is given."),
+            when(points, "mtmsg.max_ocr_tokens", "Most OCR tokens", Count(&mut mtmsg.max_ocr_tokens, 1..=200),
+                "The first this many words in the picture are used."),
+            when(points, "mtmsg.picture_side", "Picture size", Count(&mut mtmsg.picture_side, 64..=800),
+                "In pixels on the short side. Smaller is quicker, and misses small things."),
+            when(learns_subwords, "mtmsg.subword_buckets", "Subword buckets", Count(&mut mtmsg.subword_buckets, 1..=2_000_000),
+                "How many vectors the words' n-grams share."),
+            when(learns_subwords, "mtmsg.subword_width", "Subword width", Count(&mut mtmsg.subword_width, 1..=1024),
+                "The size of each of those vectors."),
             always("optimiser.beta1", "AdamW beta 1", Number(&mut optimiser.beta1, 0.0..=0.999_999),
                 "How long the mean of the gradients remembers."),
             always("optimiser.beta2", "AdamW beta 2", Number(&mut optimiser.beta2, 0.0..=0.999_999),
@@ -104,7 +148,8 @@ impl Recipe {
         let fault = |Setting { key, value, .. }: Setting| match value {
             Value::Count(value, range) => Some((key, outside(value, &range)?)),
             Value::Number(value, range) => Some((key, outside(value, &range)?)),
+            Value::Switch(_) => None,
         };
-        self.settings().into_iter().find_map(fault)
+        self.settings().into_iter().find_map(fault).or_else(|| self.mtmsg.fault())
     }
 }

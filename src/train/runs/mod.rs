@@ -62,7 +62,7 @@ impl Runs {
 
     /// Adds a run to the queue, or with `sweep` one for each of the paper's losses.
     pub fn enqueue(&self, name: &str, recipe: &Recipe, sweep: bool) -> Result<Vec<Run>> {
-        if sweep && recipe.model.kind.writer().is_none() {
+        if sweep && !recipe.model.kind.writes() {
             return Err(Error::Input(format!(
                 "a sweep compares a writer's losses, and a {} has only one",
                 recipe.model.kind.noun()

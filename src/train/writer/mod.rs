@@ -2,7 +2,6 @@
 
 pub mod estimate;
 mod features;
-mod grading;
 mod packing;
 #[cfg(test)]
 mod tests;
@@ -13,6 +12,7 @@ use std::path::Path;
 use candle_core::{DType, Tensor, Var};
 
 use super::examples::{Example, Examples, Source};
+use super::grading::{self, Grades};
 use super::loss::{Loss, Tally};
 use super::runs::{Run, Sample};
 use super::trainer::{Learner, Review};
@@ -26,7 +26,6 @@ use crate::nn::llama::Llama;
 use crate::nn::{Adapter, Backend, Checkpoint, Plan, llama, smollm, smolvlm};
 use crate::score::Scorer;
 use features::Features;
-use grading::Grades;
 use packing::{Exchange, Packed};
 
 const LOADING: &str = "Loading the model";
@@ -150,7 +149,7 @@ impl Learner for Pupil {
         self.examples.train.len()
     }
 
-    fn study(&self, example: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
+    fn study(&self, example: usize, _: usize, learn: &mut dyn FnMut(Tensor) -> Result<()>) -> Result<Tally> {
         tuning(&self.on)?.tracked(|| self.go_through(&self.examples.train[example], learn))
     }
 

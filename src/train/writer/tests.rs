@@ -29,7 +29,7 @@ fn gradients(pupil: &Pupil) -> Vec<(String, Vec<f32>)> {
     let slots: Vec<_> = pupil.weights().into_iter().map(|weights| Slot::new(weights).unwrap()).collect();
     let mut sums = Gradients::default();
     for example in 0..pupil.examples() {
-        pupil.study(example, &mut |loss| sums.add(&slots, &loss.backward()?)).unwrap();
+        pupil.study(example, 0, &mut |loss| sums.add(&slots, &loss.backward()?)).unwrap();
     }
     let mean = |sum: Tensor| values(&(sum / pupil.examples() as f64).unwrap());
     slots.into_iter().zip(sums.0).map(|(slot, sum)| (slot.name, mean(sum))).collect()
@@ -109,7 +109,7 @@ fn a_tree_gives_the_same_loss_as_separate_sequences_in_fewer_rows() {
 #[test]
 fn a_start_of_lower_rank_is_unchanged_and_one_that_does_not_fit_is_refused() {
     let mut bench = Bench::new();
-    let loss = |bench: &Bench| pupil(bench).study(0, &mut |_| Ok(())).unwrap().loss;
+    let loss = |bench: &Bench| pupil(bench).study(0, 0, &mut |_| Ok(())).unwrap().loss;
     let same_shape = loss(&bench);
     (bench.recipe.lora.rank, bench.recipe.lora.alpha, bench.recipe.lora.layers) = (8, 1.0, 99);
     assert!((loss(&bench) / same_shape - 1.0).abs() < 1e-5);
@@ -189,7 +189,7 @@ fn the_larger_writer_learns_from_descriptions_and_then_scores_as_it_was_trained(
     let loss = |bench: &Bench| {
         let pupil = pupil(bench);
         assert_eq!(pupil.examples(), 1);
-        pupil.study(0, &mut |_| Ok(())).unwrap().cross_entropy as f32
+        pupil.study(0, 0, &mut |_| Ok(())).unwrap().cross_entropy as f32
     };
     let (before, run) = (loss(&bench), bench.run());
     assert_eq!(bench.train(&run).state, State::Finished);
@@ -207,7 +207,7 @@ fn the_larger_writer_learns_from_descriptions_and_then_scores_as_it_was_trained(
 #[test]
 fn an_adapter_saved_in_f16_is_the_same_but_for_rounding() {
     let mut bench = Bench::new();
-    let loss = |bench: &Bench| pupil(bench).study(0, &mut |_| Ok(())).unwrap().loss;
+    let loss = |bench: &Bench| pupil(bench).study(0, 0, &mut |_| Ok(())).unwrap().loss;
     let (before, folder) = (loss(&bench), bench.home.path().to_owned());
     bench.recipe.model.save_f16 = true;
     pupil(&bench).export(&folder).unwrap();

@@ -13,7 +13,7 @@ use crate::app::create::deck::{self, Deck};
 use crate::app::create::marks::Marks;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::{Shared, icons, widgets};
-use crate::caption::Source;
+use crate::caption::{Baseline, Source};
 use crate::dataset::Mode;
 use crate::library::StoredCaption;
 
@@ -175,6 +175,10 @@ fn footer(ui: &mut Ui, caption: &StoredCaption) -> Option<Command> {
     widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
         let kind = if deck::mode_of(caption) == Mode::Sarcasm { "Sarcastic" } else { "Funny" };
         let (detail, meaning) = match (caption.rank_score, caption.seed) {
+            (Some(rank), Some(seed)) if let Some(baseline) = Baseline::named(&caption.source) => (
+                format!("{} {rank:.2}", baseline.label()).replace('-', "−"),
+                format!("The mean log-probability of its tokens.\nBy {}, with seed {seed}", baseline.label()),
+            ),
             (Some(rank), Some(seed)) => {
                 let origin = match &caption.source {
                     source if source == Source::Book.name() => String::new(),

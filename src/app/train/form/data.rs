@@ -4,6 +4,7 @@ use eframe::egui::{DragValue, Ui, vec2};
 
 use crate::app::theme::SMALL_CONTROL_HEIGHT;
 use crate::app::widgets;
+use crate::caption::Ask;
 use crate::dataset::{Mode, Stats};
 use crate::train::{Recipe, Subject};
 
@@ -19,6 +20,22 @@ pub fn choices(ui: &mut Ui, stats: &Stats, recipe: &mut Recipe) {
             let uses = [(false, "Leave out", "Captions only."), (true, "Teach", "As a request of their own.")];
             widgets::segmented(ui, &mut recipe.data.descriptions, &uses, vec2(176.0, SMALL_CONTROL_HEIGHT));
         });
+    }
+    if stats.modes.len() > 1 && recipe.model.kind.baseline().is_some() {
+        widgets::setting_row(
+            ui,
+            "Captions to learn",
+            "These systems have no modes, so each learns one kind best.",
+            |ui| {
+                let kinds = [
+                    (None, "Both", "Funny and sarcastic."),
+                    (Some(Ask::Humour), "Funny", "Jokes."),
+                    (Some(Ask::Sarcasm), "Sarcastic", "Ironic posts."),
+                    (Some(Ask::Plain), "Plain", "Descriptions."),
+                ];
+                widgets::segmented(ui, &mut recipe.data.only, &kinds, vec2(264.0, SMALL_CONTROL_HEIGHT));
+            },
+        );
     }
     if let Some(scores) = &stats.scores {
         widgets::setting_row(ui, "Least score", "Captions that score lower, or have no score, are left out.", |ui| {

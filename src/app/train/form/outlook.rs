@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::hub::Hub;
 use crate::jobs::{Job, Wake, Worker};
-use crate::train::{Estimate, Estimator, Material, Recipe};
+use crate::train::{Estimate, Estimator, Material, Recipe, Subject};
 
 const PLOT_HEIGHT: f32 = 136.0;
 
@@ -61,11 +61,11 @@ impl Outlook {
     }
 
     pub fn show(&self, ui: &mut Ui, recipe: &Recipe, name: &mut String, has_data: bool, shared: &mut Shared) {
-        let has_kernel = recipe.model.kind.writer().is_some();
+        let has_kernel = recipe.model.kind.writes();
         Panel::bottom("start").resizable(false).show_separator_line(false).frame(Frame::new()).show(ui, |ui| {
             ui.add_space(GAP);
             widgets::field(ui, name, "The run's name", "A name for the run", None, ui.available_width());
-            ui.add_enabled_ui(has_data && !self.refuses(), |ui| self.buttons(ui, has_kernel, &mut shared.commands));
+            ui.add_enabled_ui(has_data && !self.refuses(), |ui| self.buttons(ui, recipe, &mut shared.commands));
         });
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
@@ -87,7 +87,11 @@ impl Outlook {
             if let Some(Ok(Estimate { download_bytes: bytes @ 1.., .. })) = &self.estimate {
                 let note = format!("Its networks ({}) are downloaded first.", files::size(*bytes));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
-            } else if !is_here && recipe.model.kind.duty().is_none() && recipe.model.base == reader.default_model() {
+            } else if !is_here
+                && recipe.model.kind.duty().is_none()
+                && recipe.model.kind.baseline().is_none()
+                && recipe.model.base == reader.default_model()
+            {
                 let note = format!("The model ({}) is downloaded first.", files::size(reader.download_bytes()));
                 ui.add(Label::new(widgets::hint(ui, note)).wrap());
             }
@@ -106,22 +110,30 @@ impl Outlook {
         });
     }
 
-    fn buttons(&self, ui: &mut Ui, with_sweep: bool, commands: &mut Vec<Command>) {
+    fn buttons(&self, ui: &mut Ui, recipe: &Recipe, commands: &mut Vec<Command>) {
         let (start, width) = (Command::StartRun, ui.available_width());
         if widgets::primary_button(ui, start, start.facts().label, width).clicked() {
             commands.push(start);
         }
         let time = match &self.estimate {
             Some(Ok(found)) => {
-                format!(" About {}.", files::duration(found.looking_seconds + 7.0 * found.training_seconds))
+                format!(
+                    " About {}.",
+                    files::duration(found.looking_seconds + recipe.sweep().len() as f64 * found.training_seconds)
+                )
             }
             _ => String::new(),
         };
-        let meaning = format!(
-            "Seven runs, as in the paper: cross-entropy, linear, Gaussian, and sigmoid with alpha 2, 4, 6 and 8.{time}"
-        );
+        let meaning = match recipe.model.kind {
+            Subject::Mtmsg => {
+                format!("Nine runs, as in the paper: the whole model, and each ablation of table 7.{time}")
+            }
+            _ => format!(
+                "Seven runs, as in the paper: cross-entropy, linear, Gaussian, and sigmoid with alpha 2, 4, 6 and 8.{time}"
+            ),
+        };
         let sweep = |ui: &mut Ui| widgets::button(ui, Command::QueueSweep, CONTROL_HEIGHT);
-        if with_sweep && ui.add_sized([width, CONTROL_HEIGHT], sweep).on_hover_text(meaning).clicked() {
+        if recipe.model.kind.writes() && ui.add_sized([width, CONTROL_HEIGHT], sweep).on_hover_text(meaning).clicked() {
             commands.push(Command::QueueSweep);
         }
     }

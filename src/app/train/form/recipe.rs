@@ -7,12 +7,27 @@ use crate::app::intake::Intake;
 use crate::app::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
+use crate::nn::clipcap::{self, Encoder, Mapping};
 use crate::train::loss::Kernel;
-use crate::train::recipe::{Decay, Group, PRESETS, Recipe, Setting, Value};
+use crate::train::recipe::{Decay, Group, PRESETS, Recipe, Setting, Subject, Value};
 
 /// The rest are folded away.
-const MAIN_SETTINGS: [&str; 7] =
-    ["schedule.epochs", "optimiser.learning_rate", "loss.alpha", "loss.beta", "loss.gamma", "head.hidden", "head.rank"];
+const MAIN_SETTINGS: [&str; 14] = [
+    "schedule.epochs",
+    "optimiser.learning_rate",
+    "loss.alpha",
+    "loss.beta",
+    "loss.gamma",
+    "head.hidden",
+    "head.rank",
+    "clipcap.tune_gpt2",
+    "blip.tune_vision",
+    "mtmsg.hashtag",
+    "mtmsg.visual",
+    "mtmsg.ocr",
+    "mtmsg.pointer",
+    "mtmsg.iterative",
+];
 const CHOICE_WIDTH: f32 = 264.0;
 
 impl Form {
@@ -35,6 +50,7 @@ impl Form {
         };
         offer(ui, Group::Writing, vec2(ui.available_width(), CONTROL_HEIGHT));
         for (group, name, meaning) in [
+            (Group::Paper, "Or a paper's system", "The published baselines, to compare with."),
             (Group::Study, "Or learn from a study", "From the ratings that people gave in Rate."),
             (Group::Score, "Or train a head", "The small part that gives one of a caption's scores, or its emotion."),
         ] {
@@ -45,7 +61,10 @@ impl Form {
         ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());
 
         start(ui, &mut self.recipe, in_use);
-        if self.recipe.model.kind.writer().is_some() {
+        if self.recipe.model.kind == Subject::ClipCap && self.recipe.model.start() == AdapterChoice::None {
+            clipcap(ui, &mut self.recipe.clipcap);
+        }
+        if self.recipe.model.kind.writes() {
             kernel(ui, &mut self.recipe.loss.kernel);
         }
         numbers(ui, &mut self.recipe, true);
@@ -69,6 +88,20 @@ impl Form {
     }
 }
 
+fn clipcap(ui: &mut Ui, plan: &mut clipcap::Plan) {
+    let size = vec2(CHOICE_WIDTH, SMALL_CONTROL_HEIGHT);
+    widgets::setting_row(ui, "Encoder", "The frozen network that makes one vector of the picture.", |ui| {
+        let encoders =
+            [(Encoder::Siglip, "SigLIP", "The built-in weights' encoder."), (Encoder::Clip, "CLIP", "The paper's.")];
+        widgets::segmented(ui, &mut plan.encoder, &encoders, size);
+    });
+    widgets::setting_row(ui, "Mapping network", "What turns that vector into GPT-2's prefix.", |ui| {
+        let mappers =
+            [(Mapping::Mlp, "MLP", "Small and quick."), (Mapping::Transformer, "Transformer", "Larger, and slower.")];
+        widgets::segmented(ui, &mut plan.mapper, &mappers, size);
+    });
+}
+
 fn kernel(ui: &mut Ui, kernel: &mut Kernel) {
     widgets::setting_row(ui, "Loss kernel", "How the penalty on wrong words grows along a caption.", |ui| {
         let kernels = [
@@ -90,7 +123,11 @@ fn start(ui: &mut Ui, recipe: &mut Recipe, in_use: &ModelChoice) {
     let (new, built_in) =
         (format!("A new {noun}, which knows nothing yet."), format!("Go on from the built-in {noun}."));
     let choices: Vec<_> = [
-        Some((&AdapterChoice::None, if kind.writer().is_none() { "Nothing" } else { "Bare model" }, new.as_str())),
+        Some((
+            &AdapterChoice::None,
+            if kind.writer().is_none() && kind != Subject::Blip { "Nothing" } else { "Bare model" },
+            new.as_str(),
+        )),
         recipe.built_in_fits().then_some((&AdapterChoice::BuiltIn, "Built-in", built_in.as_str())),
         own.map(|adapter| (adapter, "Your own", meaning.as_str())),
     ]
@@ -107,7 +144,14 @@ fn start(ui: &mut Ui, recipe: &mut Recipe, in_use: &ModelChoice) {
 fn numbers(ui: &mut Ui, recipe: &mut Recipe, main: bool) {
     let is_shown = |setting: &Setting| setting.applies && MAIN_SETTINGS.contains(&setting.key) == main;
     for Setting { key, label, meaning, value, .. } in recipe.settings().into_iter().filter(is_shown) {
+        let meaning = &format!("{meaning}\n{key}");
         let number = match value {
+            Value::Switch(is_on) => {
+                widgets::setting_row(ui, label, meaning, |ui| {
+                    _ = widgets::checkbox(ui, is_on, "").accessible_name(key)
+                });
+                continue;
+            }
             Value::Count(value, range) => DragValue::new(value).range(range).speed(0.1),
             Value::Number(value, range) => {
                 let speed = value.abs().max(*range.start()).max(1e-6) / 100.0;
@@ -115,7 +159,7 @@ fn numbers(ui: &mut Ui, recipe: &mut Recipe, main: bool) {
                 DragValue::new(value).range(range).speed(speed).custom_formatter(|value, _| value.to_string())
             }
         };
-        widgets::setting_row(ui, label, &format!("{meaning}\n{key}"), |ui| {
+        widgets::setting_row(ui, label, meaning, |ui| {
             ui.add_sized(widgets::NUMBER_SIZE, number).accessible_name(key);
         });
     }
