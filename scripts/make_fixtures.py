@@ -3,13 +3,16 @@
 usage: make_fixtures.py [pictures] [tiny] [training] [real] [tiny-writer] [real-writer]
                         [tiny-scores] [real-scores] [tiny-explain] [real-explain]
                         [tiny-objects] [real-objects] [tiny-systems] [real-systems]
+                        [formats] [sharded]
 
 With no part named, it makes them all.
 """
 
 import hashlib
 import json
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import baseline_reference
@@ -20,7 +23,7 @@ import perception_reference
 import score_reference
 import tiny_model
 import training_reference
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 from pytorch_reference import Reference
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -86,9 +89,50 @@ def write_pictures() -> None:
     (FIXTURES / "cat-resized.json").write_text(json.dumps(sums) + "\n")
 
 
+def write_formats() -> None:
+    """AVIF, HEIC and a colour profile. Needs avifenc and heif-enc."""
+    same = FIXTURES / "pictures"
+    clean = Image.open(same / "clean.png").convert("RGB")
+    with tempfile.TemporaryDirectory() as folder:
+
+        def avif(picture: Image.Image, out: Path, *flags: str) -> None:
+            picture.save(source := Path(folder, "source.png"))
+            subprocess.run(["avifenc", "--min", "0", "--max", "4", *flags, source, out], check=True)
+
+        avif(clean, same / "web.avif", "-y", "420", "-r", "limited", "--cicp", "1/13/1")
+        avif(clean.rotate(-90, expand=True), same / "turned-10-bit.avif", "-d", "10", "--irot", "1")
+        avif(ImageOps.mirror(clean), same / "mirrored.avif", "--imir", "1", "--cicp", "1/13/0")
+        veiled = clean.convert("RGBA")
+        veiled.paste((9, 9, 9, 0), (0, 0, 24, 32))
+        avif(veiled, FIXTURES / "half-clear.avif")
+        clean.resize((96, 64)).save(source := Path(folder, "source.png"))
+        subprocess.run(["heif-enc", source, "-o", FIXTURES / "phone.heic"], check=True)
+
+    # Red and blue change places, so that a reader which ignores the profile is far off.
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = profile.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+    swapped = Image.merge("RGB", clean.split()[::-1])
+    for ending in ["jpg", "png", "webp", "avif"]:
+        swapped.save(same / f"profiled.{ending}", icc_profile=profile, quality=95)
+
+
+def write_sharded() -> None:
+    folder = FIXTURES / "tiny/sharded"
+    tiny_model.write_sharded(folder)
+    sample, mode, caption, _ = CASES[0]
+    picture = f"assets/samples/{sample}.jpg"
+    found = Reference(str(folder), None).case(ROOT / picture, mode, caption, None)
+    row = {"picture": picture, "adapter": "none"} | found
+    (FIXTURES / "sharded.jsonl").write_text(json.dumps(row, separators=(",", ":")) + "\n")
+
+
 def main(parts: list[str]) -> None:
     if "pictures" in parts:
         write_pictures()
+    if "formats" in parts:
+        write_formats()
+    if "sharded" in parts:
+        write_sharded()
     if "tiny" in parts:
         tiny_model.write(FIXTURES / "tiny")
         write_parity("tiny", str(FIXTURES / "tiny/model"), "tests/fixtures/tiny/adapter")
@@ -112,6 +156,6 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    ALL = "pictures tiny training real tiny-writer real-writer tiny-scores real-scores"
+    ALL = "pictures formats sharded tiny training real tiny-writer real-writer tiny-scores real-scores"
     ALL += " tiny-explain real-explain tiny-objects real-objects tiny-systems real-systems"
     main(sys.argv[1:] or ALL.split())

@@ -27,7 +27,7 @@ def punchline(*arguments: object) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def train(preset: str, data: Path, run: Path, **changes: dict[str, object]) -> Path:
+def train(preset: str, data: Path, run: Path, /, **changes: dict[str, object]) -> Path:
     """`changes` are keys for each of the preset's tables."""
     text = (ROOT / f"recipes/{preset}.toml").read_text()
     for table, keys in changes.items():

@@ -126,3 +126,21 @@ def write(folder: Path) -> None:
     config = folder / "adapter/adapter_config.json"
     named = json.loads(config.read_text()) | {"base_model_name_or_path": "tests/tiny"}
     config.write_text(json.dumps(named, indent=2) + "\n")
+
+
+def write_sharded(folder: Path) -> None:
+    """With what sets the 2.2B models apart: shards, heads of 72, and patches that leave a rim."""
+    torch.manual_seed(0)
+    tokenizer = make_tokenizer(SPECIAL)
+    config = make_model(tokenizer).config
+    vision = {"hidden_size": 72, "num_attention_heads": 1, "image_size": 90, "patch_size": 14}
+    config.vision_config.update(vision | {"num_hidden_layers": 4})
+    config.text_config.update({"num_key_value_heads": 6, "num_hidden_layers": 1})
+    config.scale_factor = 3
+    model: Any = Idefics3ForConditionalGeneration(config)
+    with torch.no_grad():
+        for weights in model.parameters():
+            weights += torch.randn_like(weights) * 0.1
+    model.to(torch.bfloat16).save_pretrained(folder, max_shard_size="250KB")
+    tokenizer.save_pretrained(folder)
+    (folder / "generation_config.json").unlink()

@@ -9,8 +9,8 @@ use crate::caption::{
 };
 use crate::dataset::Mode;
 use crate::engine::{AdapterChoice, Engine, ModelChoice};
-use crate::error::{At, Result};
-use crate::jobs::Reporter;
+use crate::error::{At, Error, Result};
+use crate::jobs::{Event, Reporter};
 use crate::picture::{Picture, PictureId};
 use crate::train::Recipe;
 use crate::train::runs::Run;
@@ -35,7 +35,8 @@ pub struct Model {
 
 impl Model {
     /// One of the papers' systems gets one candidate, which is its likeliest, as there.
-    pub fn new(choice: ModelChoice, writer: Writer) -> Self {
+    pub fn new(mut choice: ModelChoice, writer: Writer) -> Self {
+        choice.server.take_if(|_| writer != Writer::Server);
         let candidates = if choice.baseline.is_some() { 1 } else { DEFAULT_CANDIDATES };
         Self { choice, writer, book: false, candidates, creativity: DEFAULT_CREATIVITY }
     }
@@ -59,7 +60,7 @@ impl Model {
     }
 
     pub fn adapter_mut(&mut self) -> &mut AdapterChoice {
-        if self.writer == Writer::Quick { self.choice.weights_in_use_mut() } else { &mut self.choice.larger_adapter }
+        if self.writer == Writer::Best { &mut self.choice.larger_adapter } else { self.choice.weights_in_use_mut() }
     }
 
     pub fn describe(&self) -> String {
@@ -67,6 +68,14 @@ impl Model {
             AdapterChoice::Folder(_) => format!("{noun} {}", weights.label(noun)),
             other => other.label(noun).to_lowercase(),
         };
+        if let Some(server) = &self.choice.server {
+            return format!(
+                "{}{}. {}",
+                server.label(),
+                if self.book { ", joke book" } else { "" },
+                server.disclosure()
+            );
+        }
         if self.choice.baseline.is_some() {
             let (model, own, noun) = self.choice.in_use();
             return format!("{model}, {}", weights(own, noun));
@@ -92,26 +101,25 @@ impl Model {
     ) -> Result<Option<Caption>> {
         let request = Request {
             writer: self.writer,
-            description: None,
             book: Browsing { lines: if self.book { DEFAULT_BOOK_LINES } else { 0 }, ..Browsing::default() },
             mode,
             hashtag: hashtag.map(String::from),
-            opening: String::new(),
-            mid_word: false,
             count: 1,
             candidates: self.candidates,
             creativity: self.creativity,
             seed,
             // It is the model that is measured, and not the filter.
             allow_offensive: true,
-            shows_drafts: false,
+            ..Request::default()
         };
         engine.choose(self.choice.clone());
         let quiet = reporter.hushed_but_for_downloads();
-        Ok(engine
-            .run(&quiet, |captioner| caption::write(captioner, picture, &request, &quiet))?
-            .captions
-            .into_iter()
-            .next())
+        match engine.run(&quiet, |captioner| caption::write(captioner, picture, &request, &quiet)) {
+            Err(refusal @ Error::Refused(_)) => {
+                reporter.send(Event::Notice(refusal.to_string()));
+                Ok(None)
+            }
+            written => Ok(written?.captions.into_iter().next()),
+        }
     }
 }

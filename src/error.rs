@@ -36,6 +36,13 @@ pub enum Error {
     #[error("the computation failed: {0}")]
     Compute(String),
 
+    #[error("the server at {host} {cause}")]
+    Server { host: String, cause: String },
+
+    /// In the model's own words. Other pictures may fare better.
+    #[error("the server's model refused this picture: {0}")]
+    Refused(String),
+
     #[error("the library could not be read or saved: {0}")]
     Library(#[from] rusqlite::Error),
 

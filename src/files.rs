@@ -1,8 +1,9 @@
 //! Where user data lives, and how files are read and written.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use unicode_normalization::UnicodeNormalization;
@@ -10,6 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::error::{At, Error, Result};
 
 pub const DRAFT: &str = ".draft-";
+const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
 /// An environment variable, where set to something.
 pub fn variable(name: &str) -> Option<String> {
@@ -45,16 +47,45 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(text)
 }
 
-/// Leaves either the old file or the whole new one, whenever the process dies.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+fn draft_of(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(path)?;
     // Opened by hand so that the file gets the user's usual permissions, not a secret's.
     let mut draft = tempfile::Builder::new().prefix(DRAFT).make_in(folder, |at| File::create_new(at)).at(path)?;
-    draft.write_all(bytes).at(path)?;
+    draft.as_file_mut().write_all(bytes).at(path)?;
     draft.as_file().sync_all().at(path)?;
-    draft.persist(path).map_err(|failure| Error::file(path, failure.error))?;
-    Ok(())
+    Ok(draft)
+}
+
+/// Leaves either the old file or the whole new one, whenever the process dies.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    draft_of(path, bytes)?.persist(path).map(drop).map_err(|failure| Error::file(path, failure.error))
+}
+
+/// The same, but a file that is there already stays, even if another process has only just made it.
+pub fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
+    match draft_of(path, bytes)?.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(Error::file(path, failure.error)),
+        _ => Ok(()),
+    }
+}
+
+/// `None` if another holds it. The wait outlasts one who only looks, or who is just leaving.
+pub fn take_lock(file: File, folder: &Path) -> Result<Option<File>> {
+    let start = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_PATIENCE => return Ok(None),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PATIENCE / 30),
+            Err(TryLockError::Error(error)) => return Err(Error::file(folder, error)),
+        }
+    }
+}
+
+/// Whether both exist and are one file or folder, however they are spelt.
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 /// Deletes what killed processes left half written in a folder that nobody is writing to.

@@ -3,6 +3,7 @@
 //! The stable interface is the `punchline` command. `docs/architecture.md` describes the modules.
 
 mod app;
+mod batch;
 mod bench;
 mod caption;
 mod cli;
@@ -23,7 +24,10 @@ mod jobs;
 mod kernels;
 mod library;
 mod markup;
+mod meme;
 mod metrics;
+#[cfg(test)]
+mod mutations;
 mod nn;
 mod perceive;
 mod picture;

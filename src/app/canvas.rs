@@ -95,7 +95,7 @@ impl Canvas {
             self.zoom_by(factor, pointer - view.center());
         }
         let drags = pans || response.dragged_by(PointerButton::Middle);
-        self.pan += response.drag_delta() * f32::from(drags) + keyboard_pan(ui, &response);
+        self.pan += response.drag_delta() * f32::from(drags) - 4.0 * WIDE * arrow_presses(ui, &response);
         if pans && response.double_clicked() {
             self.fit();
         }
@@ -126,8 +126,8 @@ impl Canvas {
     }
 }
 
-/// While the picture has the focus, the arrow keys move it.
-fn keyboard_pan(ui: &Ui, response: &Response) -> Vec2 {
+/// Rightwards and downwards, while the control has the focus, which the arrows then do not take away.
+pub fn arrow_presses(ui: &Ui, response: &Response) -> Vec2 {
     use eframe::egui::{EventFilter, Key};
 
     if !response.has_focus() {
@@ -136,6 +136,5 @@ fn keyboard_pan(ui: &Ui, response: &Response) -> Vec2 {
     let arrows = EventFilter { horizontal_arrows: true, vertical_arrows: true, ..EventFilter::default() };
     ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, arrows));
     let presses = |key| ui.input(|input| input.num_presses(key)) as f32;
-    4.0 * WIDE
-        * vec2(presses(Key::ArrowLeft) - presses(Key::ArrowRight), presses(Key::ArrowUp) - presses(Key::ArrowDown))
+    vec2(presses(Key::ArrowRight) - presses(Key::ArrowLeft), presses(Key::ArrowDown) - presses(Key::ArrowUp))
 }

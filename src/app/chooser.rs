@@ -6,13 +6,13 @@ use std::sync::Arc;
 use eframe::egui::{Label, ScrollArea, Ui, Vec2, vec2};
 
 use crate::app::effort::Effort;
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
 use crate::app::theme::{self, GAP, HALF, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
 use crate::dataset::{DataSet, LabelledSet, Purpose, Skipped, Stats};
 use crate::error::Result;
-use crate::jobs::{Job, Wake, Worker};
+use crate::jobs::{Wake, Worker};
 use crate::picture::{self, samples};
 use crate::train::Material;
 use crate::{files, library};
@@ -98,13 +98,15 @@ impl Chooser {
     }
 
     /// `advice` stands where a set of pictures will.
-    pub fn show(&mut self, ui: &mut Ui, advice: &str, intake: &Intake, picking: &mut Option<Job<Option<PathBuf>>>) {
+    pub fn show(&mut self, ui: &mut Ui, advice: &str, intake: &Intake, picking: &mut Picking) {
         ui.horizontal_wrapped(|ui| {
             let mut source = |glyph, label: &str, meaning: &str| widgets::action(ui, glyph, label, meaning);
             if let Purpose::Sorting(_) = self.purpose {
                 if source(icons::FILE, "Table…", "A table in CSV or JSON Lines.") {
-                    *picking =
-                        Some(intake.pick_file("Choose a table of labelled texts", &["csv", "tsv", "jsonl", "txt"]));
+                    picking.start(
+                        (),
+                        intake.pick_file("Choose a table of labelled texts", &["csv", "tsv", "jsonl", "txt"]),
+                    );
                 }
                 return;
             }
@@ -113,10 +115,10 @@ impl Chooser {
                 "Folder…",
                 "Pictures with .txt sidecars, or a set in OxfordTVG-HIC's, MuSG's or COCO's layout.",
             ) {
-                *picking = Some(intake.pick_folder("Choose a data set's folder"));
+                picking.start((), intake.pick_folder("Choose a data set's folder"));
             }
             if source(icons::FILE, "Table…", "A caption table in CSV or JSON Lines, or COCO's JSON.") {
-                *picking = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
+                picking.start((), intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
             }
             let (own, meaning) = match self.purpose {
                 Purpose::Ranking => ("My reactions", "What you have starred, copied and removed in Create."),
@@ -171,9 +173,9 @@ fn summary(ui: &mut Ui, stats: &Stats) {
         ui.spacing_mut().item_spacing.y = HALF;
         ui.label(widgets::bold(stats.usable.to_string(), theme::BODY_TEXT));
         let plain = stats.modes.get("plain").map(|plain| format!(" · {}", files::count(*plain, "plain description")));
-        ui.add(Label::new(widgets::hint(ui, format!("{}{}", stats.format.label(), plain.unwrap_or_default()))).wrap());
+        widgets::advice(ui, format!("{}{}", stats.format.label(), plain.unwrap_or_default()));
         for note in &stats.notes {
-            ui.add(Label::new(widgets::hint(ui, format!("Note: {note}."))).wrap());
+            widgets::advice(ui, format!("Note: {note}."));
         }
     });
 }

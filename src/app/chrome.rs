@@ -7,7 +7,7 @@ use eframe::egui::{
 
 use super::commands::{Command, Workspace};
 use super::model::Model;
-use super::theme::{self, GAP, HALF, LARGE_CONTROL_HEIGHT, RADIUS, WIDE, palette};
+use super::theme::{self, CONTROL_HEIGHT, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use super::{icons, widgets};
 
 const RAIL_WIDTH: f32 = 72.0;
@@ -18,32 +18,24 @@ pub fn rail(ui: &mut Ui, logo: &TextureHandle, shown: Workspace, commands: &mut 
     Panel::left("rail").resizable(false).exact_size(RAIL_WIDTH).frame(frame).show(ui, |ui| {
         ui.vertical_centered(|ui| {
             ui.add(Image::new(logo).fit_to_exact_size(Vec2::splat(theme::CONTROL_HEIGHT)).alt_text("Punchline"));
-            ui.add_space(GAP);
-            for (workspace, command, name) in [
-                (Workspace::Create, Command::ShowCreate, "Create"),
-                (Workspace::Train, Command::ShowTrain, "Train"),
-                (Workspace::Explain, Command::ShowExplain, "Explain"),
-                (Workspace::Rate, Command::ShowRate, "Rate"),
-                (Workspace::Evaluate, Command::ShowEvaluate, "Evaluate"),
-                (Workspace::Data, Command::ShowData, "Data"),
-            ] {
-                commands.extend(tab(ui, command, name, workspace == shown).then_some(command));
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let room = ui.available_height() - CONTROL_HEIGHT;
+            let size = vec2(RAIL_WIDTH - WIDE, (room / Workspace::ALL.len() as f32).floor().min(RAIL_WIDTH - WIDE));
+            for (workspace, command) in Workspace::ALL {
+                commands.extend(tab(ui, command, workspace.name(), size, workspace == shown).then_some(command));
             }
         });
         ui.with_layout(Layout::bottom_up(Align::Center), |ui| {
-            for command in [Command::OpenSettings, Command::ToggleTheme] {
-                if widgets::command_icon(ui, command, LARGE_CONTROL_HEIGHT, None).clicked() {
-                    commands.push(command);
-                }
-            }
+            let settings = widgets::command_icon(ui, Command::OpenSettings, CONTROL_HEIGHT, None);
+            commands.extend(settings.clicked().then_some(Command::OpenSettings));
         });
     });
 }
 
 /// Returns whether it was clicked.
-fn tab(ui: &mut Ui, command: Command, name: &str, is_shown: bool) -> bool {
+fn tab(ui: &mut Ui, command: Command, name: &str, size: Vec2, is_shown: bool) -> bool {
     let colours = palette(ui);
-    let (rect, response) = ui.allocate_exact_size(Vec2::splat(RAIL_WIDTH - WIDE), Sense::click());
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
     response.widget_info(|| WidgetInfo::selected(Role::Tab, true, is_shown, name));
     let (fill, ink) = match (is_shown, response.hovered()) {
         (true, _) => (colours.accent_wash, colours.accent_ink),
@@ -71,10 +63,15 @@ fn tab(ui: &mut Ui, command: Command, name: &str, is_shown: bool) -> bool {
 }
 
 /// `facts` go at the right.
-pub fn status_bar(ui: &mut Ui, model: &Model, facts: Vec<String>) {
+pub fn status_bar(ui: &mut Ui, model: &Model, facts: Vec<String>, commands: &mut Vec<Command>) {
     let frame = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP + HALF, 0.0));
     Panel::bottom("status").resizable(false).exact_size(STATUS_HEIGHT).frame(frame).show(ui, |ui| {
         widgets::from_right(ui, |ui| {
+            for command in [Command::ToggleTheme, Command::ShowShortcuts, Command::OpenPalette] {
+                commands.extend(
+                    widgets::command_icon(ui, command, SMALL_CONTROL_HEIGHT, None).clicked().then_some(command),
+                );
+            }
             for fact in facts {
                 ui.label(widgets::hint(ui, fact));
                 ui.add_space(GAP);

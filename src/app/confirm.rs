@@ -1,6 +1,6 @@
 //! The question before anything that cannot be undone.
 
-use eframe::egui::{Button, Context, Frame, Id, Label, Modal, RichText};
+use eframe::egui::{Button, Context, Label, RichText};
 
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP, palette};
 use crate::app::widgets;
@@ -9,10 +9,7 @@ const WIDTH: f32 = 384.0;
 
 /// The answer, once there is one.
 pub fn ask(ctx: &Context, verb: &str, noun: &str, name: &str, consequence: &str) -> Option<bool> {
-    let style = ctx.global_style();
-    let frame = Frame::window(&style).fill(style.visuals.panel_fill);
-    let modal = Modal::new(Id::unique("confirm")).frame(frame).show(ctx, |ui| {
-        ui.set_width(WIDTH);
+    let modal = widgets::dialog(ctx, "confirm", WIDTH, |ui| {
         ui.add(Label::new(widgets::bold(format!("{verb} {name}?"), theme::LARGE_TEXT)).wrap());
         ui.label(consequence);
         ui.add_space(GAP);

@@ -39,6 +39,9 @@ fn models(train: &Train, window: &model::Model) -> Vec<(String, String, Model)> 
         let own = offer(name, ", as in Settings", &in_use, writer);
         all.extend((own.2.describe() != offer(name, "", &stock, writer).2.describe()).then_some(own));
     }
+    if let Some(server) = &in_use.server {
+        all.push(offer("Server", &format!(", at {}", server.address.host()), &in_use, Writer::Server));
+    }
     for baseline in Baseline::ALL {
         let choice = ModelChoice { baseline: Some(baseline), ..in_use.clone() };
         all.push(offer(

@@ -39,6 +39,12 @@ impl<T> Effort<T> {
         if let Self::Done(Ok(result)) = self { Some(result) } else { None }
     }
 
+    /// A result that has come, after which it is as if unasked. An error stays, to be shown.
+    pub fn take(&mut self) -> Option<T> {
+        self.result()?;
+        if let Self::Done(result) = std::mem::take(self) { result.ok() } else { None }
+    }
+
     /// Its progress or its error. Returns whether the user has just cancelled it.
     pub fn show(&mut self, ui: &mut Ui, cancel_name: &str) -> bool {
         match self {

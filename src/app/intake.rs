@@ -19,6 +19,27 @@ const NEVER_OPENED: Duration = Duration::from_millis(250);
 /// The pictures behind each given path, or why it has none.
 type Found = Vec<Result<Vec<PathBuf>>>;
 
+/// An open dialog, and what its answer is for.
+pub struct Picking<Purpose = ()>(Option<(Purpose, Job<Option<PathBuf>>)>);
+
+impl<Purpose> Default for Picking<Purpose> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<Purpose> Picking<Purpose> {
+    pub fn start(&mut self, purpose: Purpose, dialog: Job<Option<PathBuf>>) {
+        self.0 = Some((purpose, dialog));
+    }
+
+    /// What was picked, once it has been.
+    pub fn poll(&mut self, notices: &mut Notices) -> Option<(Purpose, PathBuf)> {
+        let answer = self.0.as_ref()?.1.poll(drop)?;
+        Some((self.0.take()?.0, answer.map_err(|error| notices.warn(error)).ok()??))
+    }
+}
+
 pub struct Intake {
     /// Its state is the folder for pictures that have no file of their own.
     worker: Worker<PathBuf>,
@@ -29,7 +50,7 @@ pub struct Intake {
 
 impl Intake {
     pub fn new(data_folder: &Path, wake: &Wake) -> Self {
-        let worker = Worker::spawn("intake", data_folder.join("pictures"), wake.clone());
+        let worker = Worker::spawn("intake", data_folder.join(crate::library::PICTURES), wake.clone());
         Self { worker, dialogs: Worker::spawn("dialogs", (), wake.clone()), jobs: Vec::new() }
     }
 
@@ -62,17 +83,23 @@ impl Intake {
         self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|file| vec![file]) })?.pop()))
     }
 
+    /// The dialog asks before it replaces a file.
+    pub fn pick_new_file(&self, title: &str, name: &str) -> Job<Option<PathBuf>> {
+        let answer = AsyncFileDialog::new().set_title(title).set_file_name(name).save_file();
+        self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|file| vec![file]) })?.pop()))
+    }
+
     pub fn pick_files(&self, title: &str, endings: &[&str]) -> Job<Vec<PathBuf>> {
         let answer = filtered(title, &endings.join(", "), endings).pick_files();
         self.dialogs.submit(|(), _| chosen(answer))
     }
 
     /// Takes up this frame's dropped files and pastes.
-    pub fn receive(&mut self, ctx: &Context, focus: Focus, notices: &mut Notices) {
+    pub fn receive(&mut self, ctx: &Context, dropped: Vec<PathBuf>, focus: Focus, notices: &mut Notices) {
+        if !dropped.is_empty() {
+            self.open(dropped);
+        }
         ctx.input(|input| {
-            if !input.raw.dropped_files.is_empty() {
-                self.open(input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
-            }
             for event in &input.events {
                 match event {
                     Event::PasteImage(pixels) => {

@@ -1,5 +1,6 @@
 //! The window. It shows and asks: models, pictures and the library all work on other threads.
 
+mod batch;
 mod canvas;
 mod chooser;
 mod chrome;
@@ -15,11 +16,15 @@ mod evaluate;
 mod explain;
 mod icons;
 mod intake;
+mod library;
+mod meme;
 mod model;
 mod notices;
 mod origins;
+mod palette;
 mod plots;
 mod rate;
+mod server_page;
 mod settings;
 mod settings_dialog;
 mod store;
@@ -36,7 +41,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{ColorImage, Context, InputState, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
+use eframe::egui::{ColorImage, Context, TextureHandle, TextureOptions, Theme, ThemePreference, Ui};
 
 use crate::caption::Writer;
 use crate::engine::{Loader, ModelChoice};
@@ -45,14 +50,18 @@ use crate::explain::{Method, Target};
 use crate::jobs::Wake;
 use crate::library::Library;
 use crate::train::runs::queue;
+use batch::Batches;
 use commands::{Command, Focus, Workspace};
 use create::Create;
 use data::Data;
 use evaluate::Evaluate;
 use explain::Explain;
 use intake::Intake;
+use library::Archive;
+use meme::Meme;
 use model::Model;
 use notices::Notices;
+use palette::Palette;
 use rate::Rate;
 use settings::{Appearance, Settings};
 use settings_dialog::SettingsDialog;
@@ -121,8 +130,15 @@ struct Shared {
 impl Shared {
     fn writer(&self) -> Writer {
         let choice = self.model.choice();
-        let chosen = self.settings.writer.filter(|_| choice.baseline.is_none());
+        let is_offered =
+            |writer: &Writer| choice.baseline.is_none() && (*writer != Writer::Server || choice.server.is_some());
+        let chosen = self.settings.writer.filter(is_offered);
         chosen.unwrap_or_else(|| choice.usual_writer(self.model.has_larger()))
+    }
+
+    /// Where pictures go, if the writer is a server.
+    fn disclosure(&self) -> Option<String> {
+        self.model.choice().server.as_ref().filter(|_| self.writer() == Writer::Server).map(|it| it.disclosure())
     }
 
     /// Create's heatmap: the user's choice, if the model has it.
@@ -137,9 +153,19 @@ impl Shared {
     }
 }
 
+/// What covers the window, and has the keyboard.
+enum Dialog {
+    Settings(Box<SettingsDialog>),
+    Palette(Palette),
+    Shortcuts,
+}
+
 struct Studio {
     /// Dropped first, which cancels the jobs that `shared` would otherwise wait for.
     create: Create,
+    meme: Meme,
+    batches: Batches,
+    archive: Archive,
     explain: Explain,
     train: Train,
     rate: Rate,
@@ -149,7 +175,7 @@ struct Studio {
     shared: Shared,
     saved_settings: Settings,
     intake: Intake,
-    settings_dialog: Option<SettingsDialog>,
+    dialog: Option<Dialog>,
     logo: TextureHandle,
     /// As the last frame left it. By the time that a frame starts, Escape has already cleared egui's.
     focus: Focus,
@@ -175,6 +201,9 @@ impl Studio {
         let logo = ColorImage::from_rgba_unmultiplied([logo.width as usize, logo.height as usize], &logo.rgba);
         Self {
             create: Create::new(launch.filmstrip, &launch.settings.picture, &wake),
+            meme: Meme::new(&wake),
+            batches: Batches::new(&launch.data_folder, &wake),
+            archive: Archive::new(&launch.data_folder, &wake),
             explain: Explain::new(&wake),
             train: Train::new(&launch.data_folder, launch.starter, &wake),
             rate,
@@ -190,7 +219,7 @@ impl Studio {
             },
             saved_settings: launch.settings,
             intake,
-            settings_dialog: None,
+            dialog: None,
             logo: ctx.load_texture("logo", logo, TextureOptions::LINEAR),
             focus: Focus::default(),
             warmed_up: false,
@@ -201,30 +230,48 @@ impl Studio {
         match command {
             Command::OpenPictures => self.intake.ask_for_pictures(),
             Command::OpenFolder => self.intake.ask_for_folder(),
-            Command::OpenSettings => self.settings_dialog = Some(SettingsDialog::new(ctx)),
+            Command::OpenSettings => {
+                self.dialog = Some(Dialog::Settings(Box::new(SettingsDialog::new(ctx, &self.shared))))
+            }
+            Command::OpenPalette => self.dialog = Some(Dialog::Palette(Palette::default())),
+            Command::ShowShortcuts => self.dialog = Some(Dialog::Shortcuts),
             Command::DownloadModel => self.shared.model.download(),
             Command::ToggleTheme => {
                 self.shared.settings.appearance =
                     if ctx.theme() == Theme::Dark { Appearance::Light } else { Appearance::Dark };
             }
-            Command::ShowCreate => self.workspace = Workspace::Create,
-            Command::ShowTrain => self.workspace = Workspace::Train,
-            Command::ShowExplain => self.workspace = Workspace::Explain,
-            Command::ShowEvaluate => self.workspace = Workspace::Evaluate,
-            Command::ShowData => self.workspace = Workspace::Data,
-            other if other.workspace() == Some(Workspace::Data) => self.data.carry_out(other, &self.shared),
-            Command::Compare => self.evaluate.start(&self.shared),
-            Command::ShowRate => {
-                self.workspace = Workspace::Rate;
-                self.rate.refresh();
-            }
-            other if other.workspace() == Some(Workspace::Rate) => self.rate.carry_out(other, &self.intake),
+            Command::MakeMeme => self.go_to(Workspace::Meme),
             Command::Cancel if self.workspace == Workspace::Explain => self.explain.carry_out(command, &self.intake),
-            other if other.workspace() == Some(Workspace::Explain) => self.explain.carry_out(other, &self.intake),
-            other if other.workspace() == Some(Workspace::Train) => self.train.carry_out(other),
-            other => self.create.carry_out(other, ctx, &mut self.shared),
+            _ => match command.workspace() {
+                None => Workspace::ALL.iter().filter(|(_, own)| *own == command).for_each(|(it, _)| self.go_to(*it)),
+                Some(Workspace::Create) => self.create.carry_out(command, ctx, &mut self.shared),
+                Some(Workspace::Meme) => self.meme.carry_out(command, &self.shared, &self.intake),
+                Some(Workspace::Batch) => self.batches.carry_out(command, &self.shared),
+                Some(Workspace::Library) => self.archive.carry_out(command, &self.intake),
+                Some(Workspace::Train) => self.train.carry_out(command),
+                Some(Workspace::Explain) => self.explain.carry_out(command, &self.intake),
+                Some(Workspace::Rate) => self.rate.carry_out(command, &self.intake),
+                Some(Workspace::Evaluate) => self.evaluate.start(&self.shared),
+                Some(Workspace::Data) => self.data.carry_out(command, &self.shared),
+            },
         }
         ctx.request_repaint();
+    }
+
+    fn go_to(&mut self, workspace: Workspace) {
+        self.workspace = workspace;
+        self.finish_editing();
+        match workspace {
+            Workspace::Batch => self.batches.refresh(),
+            Workspace::Library => self.archive.refresh(&self.shared),
+            Workspace::Rate => self.rate.refresh(),
+            _ => {}
+        }
+    }
+
+    fn finish_editing(&mut self) {
+        self.create.finish_editing(&mut self.shared);
+        self.batches.finish_editing();
     }
 
     fn save_settings(&mut self) {
@@ -247,7 +294,10 @@ impl eframe::App for Studio {
             self.workspace = Workspace::Create;
         }
         self.create.open(arrived, shared);
-        self.create.poll(ctx, self.workspace == Workspace::Explain, shared);
+        self.create.poll(ctx, self.workspace != Workspace::Create, shared);
+        self.meme.poll(ctx, shared);
+        self.batches.poll(shared);
+        self.archive.poll(shared);
         self.explain.poll(&self.create, self.workspace == Workspace::Explain, shared);
         self.train.poll(shared);
         self.evaluate.poll(shared);
@@ -265,18 +315,22 @@ impl eframe::App for Studio {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let (ctx, shared) = (&ui.ctx().clone(), &mut self.shared);
-        let is_for_rate = |input: &InputState| input.raw.dropped_files.iter().any(|file| Rate::claims(file.path()));
-        if ctx.input(is_for_rate) || self.rate.is_rating() {
+        let dropped: Vec<PathBuf> =
+            ctx.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+        if dropped.iter().any(|path| Rate::claims(path)) || self.rate.is_rating() {
             self.workspace = Workspace::Rate;
         }
         match self.workspace {
-            Workspace::Rate => self.rate.receive(ctx),
-            Workspace::Evaluate => self.evaluate.receive(ctx),
-            Workspace::Data => self.data.receive(ctx, &mut shared.notices),
-            Workspace::Create | Workspace::Explain => self.intake.receive(ctx, self.focus, &mut shared.notices),
-            Workspace::Train => self.train.receive(ctx),
+            Workspace::Rate => self.rate.receive(dropped),
+            Workspace::Evaluate => self.evaluate.receive(dropped),
+            Workspace::Data => self.data.receive(dropped, &mut shared.notices),
+            Workspace::Create | Workspace::Meme | Workspace::Library | Workspace::Explain => {
+                self.intake.receive(ctx, dropped, self.focus, &mut shared.notices)
+            }
+            Workspace::Train => self.train.receive(dropped),
+            Workspace::Batch => dropped.iter().take(1).for_each(|path| self.batches.propose(path)),
         }
-        if self.settings_dialog.is_none() && !self.rate.is_rating() {
+        if self.dialog.is_none() && ctx.memory(|memory| memory.top_modal_layer().is_none()) && !self.rate.is_rating() {
             shared.commands.extend(Command::pressed(ctx, self.focus, self.workspace));
         }
 
@@ -284,7 +338,8 @@ impl eframe::App for Studio {
         let position = position.map(|(index, count)| format!("Picture {} of {count}", index + 1));
         // A rater is to see no model's name, and no way to the report.
         if !self.rate.is_rating() {
-            chrome::status_bar(ui, &shared.model, position.into_iter().chain(self.train.activity()).collect());
+            let facts = [position, self.train.activity(), self.batches.activity(), shared.disclosure()];
+            chrome::status_bar(ui, &shared.model, facts.into_iter().flatten().collect(), &mut shared.commands);
             chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
         }
         match self.workspace {
@@ -292,12 +347,19 @@ impl eframe::App for Studio {
             Workspace::Data => self.data.show(ui, shared, &self.intake),
             Workspace::Rate => self.rate.show(ui, &self.train, shared, &self.intake),
             Workspace::Create => self.create.show(ui, shared, &mut self.intake),
+            Workspace::Meme => self.meme.show(ui, &mut self.create, shared, &mut self.intake),
+            Workspace::Batch => self.batches.show(ui, shared, &self.intake),
+            Workspace::Library => self.archive.show(ui, &mut self.create, shared, &mut self.intake),
             Workspace::Explain => {
                 self.explain.show(ui, &mut self.create, &self.train.adapters(), shared, &mut self.intake)
             }
             Workspace::Train => self.train.show(ui, shared, &self.intake),
         }
-        self.settings_dialog.take_if(|dialog| !dialog.show(ctx, shared, &self.intake));
+        self.dialog.take_if(|dialog| !match dialog {
+            Dialog::Settings(settings) => settings.show(ctx, shared, &self.intake),
+            Dialog::Palette(palette) => palette.show(ctx, self.workspace, &mut shared.commands),
+            Dialog::Shortcuts => palette::shortcut_sheet(ctx),
+        });
         shared.notices.show(ctx, &mut shared.commands);
         chrome::drop_target(ui);
 
@@ -316,7 +378,7 @@ impl eframe::App for Studio {
     }
 
     fn on_exit(&mut self) {
-        self.create.finish_editing(&mut self.shared);
+        self.finish_editing();
         self.rate.stop_rating();
         self.save_settings();
     }

@@ -89,6 +89,10 @@ impl Model {
         self.loader.scorer(&self.choice)
     }
 
+    pub fn hub(&self) -> crate::hub::Hub {
+        self.loader.hub()
+    }
+
     pub fn has_larger(&self) -> bool {
         self.has_larger
     }
@@ -204,7 +208,7 @@ impl Model {
         self.submit_as(self.choice.clone(), work)
     }
 
-    fn submit_as<T: Send + 'static>(
+    pub fn submit_as<T: Send + 'static>(
         &self,
         choice: ModelChoice,
         work: impl FnOnce(&mut Engine, &Reporter) -> Result<T> + Send + 'static,

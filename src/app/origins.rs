@@ -10,7 +10,8 @@ use crate::explain::{Explanation, Piece};
 use crate::nn::Origin;
 
 const MEANING: &str = "Each input's share of the model's attention as it wrote, over all layers and heads.";
-const PARTS: [(&str, fn(&Origin) -> f32); 4] =
+type Share = fn(&Origin) -> f32;
+const PARTS: [(&str, Share); 4] =
     [("Hashtag", |it| it.hashtag), ("Objects", |it| it.objects), ("OCR", |it| it.ocr), ("Caption", |it| it.caption)];
 
 /// A bar and its key, for `tokens` or else the whole caption. Other models have none.

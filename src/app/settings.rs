@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Request, Writer};
+use crate::caption::{self, Browsing, DEFAULT_BOOK_LINES, Request, Steering, Writer};
 use crate::dataset::{self, Mode};
 use crate::engine::ModelChoice;
 use crate::explain::{Method, overlay};
+use crate::meme;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,6 +30,7 @@ pub struct Settings {
     pub mode: Mode,
     pub hashtag: String,
     pub opening: String,
+    pub steering: Steering,
     pub creativity: f32,
     pub count: usize,
     pub candidates: usize,
@@ -37,6 +39,10 @@ pub struct Settings {
     pub heatmap: bool,
     pub method: Method,
     pub opacity: f32,
+    pub look: meme::Look,
+    pub meme_format: meme::Format,
+    /// As typed. If empty, a folder among the user's pictures.
+    pub meme_folder: String,
     /// The path of the picture in view.
     pub picture: String,
 }
@@ -59,6 +65,10 @@ impl Default for Settings {
             heatmap: true,
             method: Method::default(),
             opacity: overlay::DEFAULT_OPACITY,
+            steering: Steering::default(),
+            look: meme::Look::default(),
+            meme_format: meme::Format::default(),
+            meme_folder: String::new(),
             picture: String::new(),
         }
     }
@@ -74,6 +84,7 @@ impl Settings {
             mode: self.mode,
             hashtag: dataset::clean_hashtag(&self.hashtag),
             opening: self.opening.clone(),
+            steering: self.steering.clone(),
             count: self.count,
             candidates: self.candidates,
             creativity: self.creativity,

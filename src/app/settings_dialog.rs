@@ -1,16 +1,17 @@
-//! The settings dialog: appearance, device, model, scores, and the list of shortcuts.
+//! The settings dialog: appearance, device, model, scores and server.
 
 use std::path::PathBuf;
 
-use eframe::egui::{ComboBox, Context, Frame, Grid, Id, Label, Modal, Ui, vec2};
+use eframe::egui::{ComboBox, Context, Label, Ui, vec2};
 
-use super::commands::Command;
-use super::intake::Intake;
+use super::intake::{Intake, Picking};
+use super::server_page::ServerPage;
 use super::settings::Appearance;
-use super::theme::{self, CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
-use super::{Shared, icons, widgets};
+use super::theme::{CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
+use super::{Shared, widgets};
 use crate::caption::Writer;
 use crate::device::{self, Device, Offer, Precision};
+use crate::engine::catalogue::SIZES;
 use crate::engine::{AdapterChoice, ModelChoice};
 use crate::files;
 use crate::jobs::{Job, Worker};
@@ -24,7 +25,7 @@ const CONTROL_WIDTH: f32 = 384.0;
 enum Page {
     General,
     Scores,
-    Shortcuts,
+    Server,
 }
 
 /// Where a picked folder goes.
@@ -49,51 +50,43 @@ pub struct SettingsDialog {
     page: Page,
     finding_devices: Option<Job<Vec<Offer>>>,
     devices: Vec<Offer>,
-    /// An open folder dialog, and what to do with its answer.
-    picking: Option<(Job<Option<PathBuf>>, Slot)>,
+    server: ServerPage,
+    picking: Picking<Slot>,
 }
 
 impl SettingsDialog {
-    pub fn new(ctx: &Context) -> Self {
+    pub fn new(ctx: &Context, shared: &Shared) -> Self {
         let finding = Worker::spawn("devices", (), super::waker(ctx)).submit(|(), _| Ok(device::offers()));
-        Self { page: Page::General, finding_devices: Some(finding), devices: Vec::new(), picking: None }
+        Self {
+            page: Page::General,
+            finding_devices: Some(finding),
+            devices: Vec::new(),
+            server: ServerPage::new(shared.model.choice().server.as_ref()),
+            picking: Picking::default(),
+        }
     }
 
     /// Returns whether the dialog stays open.
     pub fn show(&mut self, ctx: &Context, shared: &mut Shared, intake: &Intake) -> bool {
         let mut choice = shared.model.choice().clone();
-        if let Some((job, slot)) = &self.picking
-            && let Some(answer) = job.poll(drop)
-        {
-            match answer {
-                Ok(folder) => folder.into_iter().for_each(|folder| slot.fill(&mut choice, folder)),
-                Err(error) => shared.notices.warn(error),
-            }
-            self.picking = None;
-        }
-
-        let style = ctx.global_style();
-        let frame = Frame::window(&style).fill(style.visuals.panel_fill);
-        let modal = Modal::new(Id::unique("settings")).frame(frame).show(ctx, |ui| {
-            ui.set_width(WIDTH);
-            let closed = widgets::row(ui, CONTROL_HEIGHT, |ui| {
-                ui.heading("Settings");
-                widgets::from_right(ui, |ui| {
-                    let close = widgets::icon_button(ui, icons::CLOSE, "Close settings", CONTROL_HEIGHT, None);
-                    let pages = [
-                        (Page::General, "General", "Appearance, device and model."),
-                        (Page::Scores, "Scores", "Offensive captions, and what gives each score."),
-                        (Page::Shortcuts, "Shortcuts", "The keys."),
-                    ];
-                    widgets::segmented(ui, &mut self.page, &pages, vec2(256.0, SMALL_CONTROL_HEIGHT));
-                    close.clicked()
-                })
+        self.picking.poll(&mut shared.notices).into_iter().for_each(|(slot, folder)| slot.fill(&mut choice, folder));
+        let modal = widgets::dialog(ctx, "settings", WIDTH, |ui| {
+            let pages = [
+                (Page::General, "General", "Appearance, device and model."),
+                (Page::Scores, "Scores", "Offensive captions, and what gives each score."),
+                (Page::Server, "Server", "A bigger model, on a server of your own."),
+            ];
+            let closed = widgets::dialog_title(ui, "Settings", |ui| {
+                widgets::segmented(ui, &mut self.page, &pages, vec2(256.0, SMALL_CONTROL_HEIGHT))
             });
-            ui.add_space(GAP);
             match self.page {
                 Page::General => self.general(ui, &mut shared.settings.appearance, &mut choice, intake),
                 Page::Scores => self.scores(ui, &mut shared.settings.allow_offensive, &mut choice, intake),
-                Page::Shortcuts => shortcuts(ui),
+                Page::Server => {
+                    if self.server.show(ui, &mut choice.server) {
+                        (shared.settings.writer, choice.baseline) = (Some(Writer::Server), None);
+                    }
+                }
             }
             closed
         });
@@ -143,12 +136,23 @@ impl SettingsDialog {
         ui.add_space(GAP);
         setting(ui, "Model", |ui| {
             if ui.button("Folder…").accessible_name("Choose a model folder…").clicked() {
-                self.picking = Some((intake.pick_folder("Choose a folder with a SmolVLM"), Slot::Model));
+                self.picking.start(Slot::Model, intake.pick_folder("Choose a folder with a SmolVLM"));
             }
-            if choice.model.is_some() && ui.button("Default").clicked() {
-                choice.model = None;
-            }
-            in_use(ui, &files::name(choice.weights(Writer::Quick).model().as_ref()));
+            let name = files::name(choice.weights(Writer::Quick).model().as_ref());
+            let list = ComboBox::from_id_salt("size")
+                .width(ui.available_width())
+                .truncate()
+                .selected_text(name)
+                .show_ui(ui, |ui| {
+                    for size in &SIZES {
+                        let label =
+                            format!("{}  ({})", files::name(size.name.as_ref()), files::size(size.download_bytes));
+                        if ui.selectable_label(false, label).clicked() {
+                            choice.take_size(size);
+                        }
+                    }
+                });
+            list.response.accessible_name("Size of model").on_hover_text("Only SmolVLM-500M has a built-in adapter. The others write as they were published, or with an adapter of yours.");
         });
         self.trained(ui, "Adapter", "adapter", Subject::Quick, choice, intake);
         self.trained(ui, "Larger adapter", "writer's adapter", Subject::Larger, choice, intake);
@@ -172,13 +176,13 @@ impl SettingsDialog {
             let name = if let Duty::Score(measure) = duty { measure.name() } else { duty.name() };
             self.trained(ui, &widgets::capitalised(name), kind.noun(), kind, choice, intake);
             ui.add_space(-GAP);
-            ui.add(Label::new(widgets::hint(ui, duty.meaning())).wrap());
+            widgets::advice(ui, duty.meaning());
         }
         ui.add_space(GAP);
         setting(ui, "Networks", |ui| {
             if ui.button("Folder…").accessible_name("Choose a folder of networks…").clicked() {
                 let asking = "Choose a folder that holds all-MiniLM-L6-v2, gpt2 and the others";
-                self.picking = Some((intake.pick_folder(asking), Slot::ScoreModels));
+                self.picking.start(Slot::ScoreModels, intake.pick_folder(asking));
             }
             choice.scores.models.take_if(|_| ui.button("Default").clicked());
             in_use(ui, &choice.scores.models.as_deref().map_or("From Hugging Face".to_owned(), files::name));
@@ -199,7 +203,7 @@ impl SettingsDialog {
         setting(ui, name, |ui| {
             let asking = format!("Choose {} {noun} folder", if noun.starts_with(['a', 'e', 'M']) { "an" } else { "a" });
             if ui.button("Folder…").accessible_name(format!("{asking}…")).clicked() {
-                self.picking = Some((intake.pick_folder(&asking), Slot::Trained(kind)));
+                self.picking.start(Slot::Trained(kind), intake.pick_folder(&asking));
             }
             for (other, label) in [(AdapterChoice::None, "Use none"), (AdapterChoice::BuiltIn, "Use built-in")] {
                 if *weights != other
@@ -225,18 +229,4 @@ fn setting(ui: &mut Ui, name: &str, controls: impl FnOnce(&mut Ui)) {
 
 fn in_use(ui: &mut Ui, name: &str) {
     widgets::from_left(ui, |ui| ui.add(Label::new(widgets::hint(ui, name)).truncate()));
-}
-
-fn shortcuts(ui: &mut Ui) {
-    Grid::new("shortcuts").spacing([theme::WIDE, 0.0]).show(ui, |ui| {
-        let keyed =
-            Command::ALL.map(Command::facts).into_iter().filter_map(|facts| Some((facts.label, facts.shortcut?)));
-        for (place, (label, keys)) in keyed.enumerate() {
-            ui.label(label);
-            ui.label(widgets::hint(ui, ui.ctx().format_shortcut(&keys)));
-            if place % 2 == 1 {
-                ui.end_row();
-            }
-        }
-    });
 }

@@ -279,8 +279,6 @@ fn the_settings_change_the_theme_and_reload_the_model() {
         .click("Use none: adapter")
         .click("Device to run on")
         .click("CPU")
-        .click("Shortcuts")
-        .see("Next picture")
         .click("Close settings");
     window.see("CPU, ").see("No adapter");
     assert_eq!(window.harness.ctx.theme(), Theme::Light);
@@ -341,4 +339,63 @@ fn captions_come_without_the_scores_networks_whose_size_is_offered() {
     let mut window = Window::on_cat(&home, &script);
     window.click("Write captions").see(LINES[0]).see("More scores need a download of 743.3 MB").lose("Humour score");
     window.click("Download the scores' models").see("Could not download sentence-transformers").see(LINES[0]);
+}
+
+#[test]
+fn steering_shapes_the_next_request() {
+    let (home, script) = fresh();
+    let mut window = Window::on_cat(&home, &script);
+    window
+        .click("More options")
+        .enter("Words to avoid", "diaries, fish")
+        .see(LINES[1])
+        .click("More options")
+        .see("Avoiding diaries");
+    assert_eq!(window.captions(), LINES[1..5]);
+    window.enter("Your own caption", "Breakfast is a human right").press(Key::Escape).press(Key::L).see("Earlier");
+    assert_eq!(window.captions()[..2], [LINES[3], "Breakfast is a human right"]);
+}
+
+#[test]
+fn a_server_gets_a_picture_only_once_it_is_the_writer_and_the_window_says_so() {
+    use crate::caption::server::mock::{JOKES, Mock, usual};
+
+    let ((home, script), mock) = (fresh(), Mock::new(usual));
+    let mut window = Window::on_cat(&home, &script);
+    window
+        .click("Settings…")
+        .click("Server")
+        .enter("Server's address", mock.server.address.as_str())
+        .click("Test it")
+        .see("comedian");
+    window.click("Use this server").click("Close settings").see("Pictures are sent to 127.0.0.1:").see("CPU, ");
+    assert_eq!(mock.pictures_seen(), 0);
+    window.click("Write captions").see(JOKES[1]).see("which is local, explains the server's caption");
+    let sent = mock.pictures_seen();
+    window.click("Quick").lose("Pictures are sent").click("Write captions").see(LINES[0]);
+    assert!(sent > 0 && mock.pictures_seen() == sent);
+}
+
+#[test]
+fn mtmsg_is_chosen_in_create_and_shows_each_input_s_share_of_the_attention() {
+    use crate::caption::Baseline;
+    use crate::perceive::tests::{fixtures, networks, page};
+
+    let (home, networks) = (tempfile::tempdir().unwrap(), networks());
+    let (picture, mut choice) = (home.path().join("sign.png"), crate::caption::tests::tiny_choice());
+    crate::picture::save(&page(&["a7"]), &picture).unwrap();
+    choice.scores.models = Some(networks.path().into());
+    for (baseline, folder) in [(Baseline::ClipCap, "systems/mlp"), (Baseline::Mtmsg, "systems/mtmsg")] {
+        *choice.baselines.of_mut(baseline) = crate::engine::AdapterChoice::Folder(fixtures().join(folder));
+    }
+    let hub = Arc::new(crate::hub::Hub::empty_and_offline());
+    let mut window = Window::launch(Launch::new(home.path(), hub, vec![picture], |_| choice).unwrap());
+    window.see("The picture").click("Other").click("MTMSG").click("Sarcastic").see("CPU, ");
+    window
+        .enter("Your own caption", "#pets the cat a7")
+        .see("a7: saliency")
+        .see("Objects ")
+        .see("OCR ")
+        .see("Hashtag ");
+    window.click("Quick").see("Seen as").lose("OCR ");
 }

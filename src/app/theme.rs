@@ -144,7 +144,11 @@ pub fn filled_icons(size: f32) -> FontId {
 
 pub fn install(ctx: &Context) {
     let mut fonts = FontDefinitions::default();
-    let fallbacks = fonts.families.get(&FontFamily::Proportional).cloned().unwrap_or_default();
+    let mut fallbacks = fonts.families.get(&FontFamily::Proportional).cloned().unwrap_or_default();
+    for (name, bytes) in crate::meme::Typesetter::fallback_fonts() {
+        fonts.font_data.insert((*name).to_owned(), Arc::new(FontData::from_static(bytes)));
+        fallbacks.push((*name).to_owned());
+    }
     let faces: [(FontId, &str, &'static [u8]); 4] = [
         (regular(0.0), "Inter", include_bytes!("../../assets/fonts/Inter-Regular.ttf")),
         (bold(0.0), "Inter SemiBold", include_bytes!("../../assets/fonts/Inter-SemiBold.ttf")),

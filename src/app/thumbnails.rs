@@ -12,7 +12,9 @@ use crate::jobs::{Job, Wake, Worker};
 use crate::{files, picture};
 
 /// Beyond this many, those that are off screen are let go.
-const KEPT: usize = 400;
+const KEPT: usize = 200;
+/// Each may hold a whole picture.
+const MOST_WORKERS: usize = 3;
 
 enum Thumbnail {
     Decoding(Job<RgbImage>),
@@ -22,13 +24,19 @@ enum Thumbnail {
 
 pub struct Thumbnails {
     side: u32,
-    worker: Worker<()>,
+    /// They take turns.
+    workers: Vec<Worker<()>>,
     known: HashMap<PathBuf, Thumbnail>,
 }
 
 impl Thumbnails {
     pub fn new(side: u32, wake: &Wake) -> Self {
-        Self { side, worker: Worker::spawn("thumbnails", (), wake.clone()), known: HashMap::new() }
+        let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+        Self {
+            side,
+            workers: (0..count).map(|_| Worker::spawn("thumbnails", (), wake.clone())).collect(),
+            known: HashMap::new(),
+        }
     }
 
     pub fn forget(&mut self, path: &Path) {
@@ -45,9 +53,19 @@ impl Thumbnails {
 
     /// Fills `rect` with the picture, and returns its name, or why it cannot be shown.
     pub fn paint(&mut self, ui: &Ui, path: &Path, rect: Rect) -> String {
+        self.draw(ui, path, rect, false)
+    }
+
+    /// The same, but with nothing cut off.
+    pub fn paint_whole(&mut self, ui: &Ui, path: &Path, rect: Rect) -> String {
+        self.draw(ui, path, rect, true)
+    }
+
+    fn draw(&mut self, ui: &Ui, path: &Path, mut rect: Rect, is_whole: bool) -> String {
         let thumbnail = self.known.entry(path.to_owned()).or_insert_with_key(|path| {
             let (path, side) = (path.clone(), self.side);
-            Thumbnail::Decoding(self.worker.submit(move |(), reporter| {
+            self.workers.rotate_left(1);
+            Thumbnail::Decoding(self.workers[0].submit(move |(), reporter| {
                 reporter.check()?;
                 picture::thumbnail(&path, side)
             }))
@@ -66,6 +84,10 @@ impl Thumbnails {
         match thumbnail {
             Thumbnail::Decoding(_) => {}
             Thumbnail::Ready(texture) => {
+                if is_whole {
+                    let size = texture.resolution_vec2();
+                    rect = Rect::from_center_size(rect.center(), size * (rect.size() / size).min_elem());
+                }
                 let image = Image::new(&*texture).uv(widgets::cover(texture.resolution_vec2(), rect.size()));
                 image.corner_radius(SMALL_RADIUS).paint_at(ui, rect);
             }

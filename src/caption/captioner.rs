@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::book::Fit;
 use super::decoding::Reading;
-use super::{Scene, Source, Writer};
+use super::{Scene, Source, Steering, Writer};
 use crate::dataset::Mode;
 use crate::error::Result;
 use crate::explain::Probe;
@@ -23,6 +23,7 @@ pub struct Batch<'a> {
     pub hashtag: Option<&'a str>,
     pub opening: &'a str,
     pub mid_word: bool,
+    pub steering: &'a Steering,
     pub temperature: f32,
     pub seed: u64,
     /// Each candidate draws from a random stream of its own, chosen by the seed and its number.
@@ -40,6 +41,7 @@ impl Batch<'_> {
             hashtag: None,
             opening: "",
             mid_word: false,
+            steering: Steering::NONE,
             temperature,
             seed: 0,
             numbers,

@@ -1,12 +1,14 @@
 //! One candidate while it is written: which tokens are forced on it, which it may choose, and the draw.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::nudge::Nudge;
 use super::vocabulary::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
-use super::{Batch, Scene};
+use super::{Batch, Scene, Steering};
 use crate::dataset::{self, Mode};
 use crate::error::Result;
 
@@ -48,27 +50,33 @@ pub struct Draft {
     waiting: VecDeque<u32>,
     rule: Rule,
     after_opening: Rule,
+    nudge: Option<Nudge>,
     random: ChaCha8Rng,
 }
 
 impl Draft {
     pub fn for_batch(batch: &Batch, vocabulary: &Vocabulary) -> Result<Vec<Self>> {
-        // Encoded whole in every case, so that an opening is held to a caption's limit.
-        let given = vocabulary.phrase(dataset::with_hashtag(batch.hashtag, batch.opening).trim_end())?;
-        let ends_a_word = batch.opening.ends_with(char::is_alphanumeric) && !batch.mid_word;
-        let after_opening = if ends_a_word { Rule::WordBreak } else { Rule::More };
-        let (forced, waiting, rule) = match (batch.mode, batch.hashtag, batch.opening) {
-            (Mode::Sarcasm, None, _) => (vocabulary.phrase("#")?, given, Rule::HashtagStart),
-            (_, None, "") => (given, Vec::new(), Rule::Free),
-            (_, Some(_), "") => (given, Vec::new(), Rule::Space),
-            _ => (given, Vec::new(), after_opening),
-        };
+        let steering = (batch.steering != Steering::NONE).then(|| Arc::new(batch.steering.clone()));
         let draft = |number: usize| {
-            let random = batch.stream(number);
-            let (forced, waiting) = (forced.clone().into(), waiting.clone().into());
-            Self { forced, waiting, rule, after_opening, ..Self::free(batch.mode.into(), batch.temperature, random) }
+            let borrowed = batch.steering.opening_for(batch.mode, number).filter(|_| batch.opening.is_empty());
+            let opening = borrowed.as_deref().unwrap_or(batch.opening);
+            // Encoded whole in every case, so that an opening is held to a caption's limit.
+            let given = vocabulary.phrase(dataset::with_hashtag(batch.hashtag, opening).trim_end())?;
+            let ends_a_word = opening.ends_with(char::is_alphanumeric) && !batch.mid_word;
+            let after_opening = if ends_a_word { Rule::WordBreak } else { Rule::More };
+            let (forced, waiting, rule) = match (batch.mode, batch.hashtag, opening) {
+                (Mode::Sarcasm, None, _) => (vocabulary.phrase("#")?, given, Rule::HashtagStart),
+                (_, None, "") => (given, Vec::new(), Rule::Free),
+                (_, Some(_), "") => (given, Vec::new(), Rule::Space),
+                _ => (given, Vec::new(), after_opening),
+            };
+            let aim = batch.steering.aim_for(batch.mode, number).filter(|word| !opening.contains(word));
+            let aim = vocabulary.phrase(&aim.unwrap_or_default())?;
+            let nudge = steering.clone().map(|steering| Nudge { steering, aim });
+            let free = Self::free(batch.mode.into(), batch.temperature, batch.stream(number));
+            Ok(Self { forced: forced.into(), waiting: waiting.into(), rule, after_opening, nudge, ..free })
         };
-        Ok(batch.numbers.clone().map(draft).collect())
+        batch.numbers.clone().map(draft).collect()
     }
 
     /// Takes the likeliest token at every step.
@@ -88,6 +96,7 @@ impl Draft {
             waiting: VecDeque::new(),
             rule: Rule::Free,
             after_opening: Rule::Free,
+            nudge: None,
             random,
         }
     }
@@ -100,7 +109,11 @@ impl Draft {
 
     /// The token that may be forced next, whose log-probability [`Self::advance`] then needs.
     pub fn upcoming(&self) -> Option<u32> {
-        self.forced.front().or(self.waiting.front()).copied()
+        self.forced
+            .front()
+            .or(self.waiting.front())
+            .or(self.nudge.as_ref().and_then(|nudge| nudge.aim.first()))
+            .copied()
     }
 
     /// Before any has been taken.
@@ -125,13 +138,19 @@ impl Draft {
         let (token, logprob) = match self.forced.pop_front() {
             Some(token) => (token, upcoming),
             None => {
-                let drawn = self.draw(top, vocabulary)?;
+                let drawn = self.draw(top, upcoming, vocabulary)?;
                 if self.ask == Ask::Plain {
                     let odds = top.iter().map(|&(token, logprob)| (token, (logprob - drawn.1).exp()));
                     self.glimpses.extend(odds.take_while(|&(_, odds)| odds >= GLIMPSE));
                 }
                 self.drawn += 1;
-                self.follow(drawn.0, vocabulary).map_or(drawn, |opening| (opening, upcoming))
+                let is_aim = self.waiting.is_empty() && self.upcoming() == Some(drawn.0);
+                let written = self.follow(drawn.0, vocabulary).map_or(drawn, |opening| (opening, upcoming));
+                if let Some(nudge) = self.nudge.as_mut().filter(|_| is_aim) {
+                    self.forced.extend(std::mem::take(&mut nudge.aim).into_iter().skip(1));
+                    self.rule = Rule::WordBreak;
+                }
+                written
             }
         };
         self.tokens.push(token);
@@ -140,10 +159,18 @@ impl Draft {
         (token != vocabulary.end && room).then_some(token)
     }
 
-    fn draw(&mut self, top: &[(u32, f32)], vocabulary: &Vocabulary) -> Option<(u32, f32)> {
+    fn draw(&mut self, top: &[(u32, f32)], upcoming: f32, vocabulary: &Vocabulary) -> Option<(u32, f32)> {
         let rule = self.rule;
         let allowed = top.iter().copied().filter(|&(token, _)| rule.allows(token, vocabulary));
-        min_p(allowed, self.temperature, self.random.random())
+        let luck = self.random.random();
+        let Some(nudge) = &self.nudge else { return min_p(allowed, self.temperature, luck) };
+        let text = dataset::split_hashtag(self.ask.mode().unwrap_or_default(), &self.text(vocabulary)).1;
+        // As the first word, it would only be the subject of a description.
+        let may_aim = matches!(rule, Rule::Free | Rule::WordBreak | Rule::More) && !text.is_empty();
+        let choices = nudge.applied(&text, allowed, may_aim.then_some(upcoming), vocabulary);
+        let (token, _) = min_p(choices.into_iter(), self.temperature, luck)?;
+        // The ranker reads the model's own odds.
+        Some((token, top.iter().find(|choice| choice.0 == token).map_or(upcoming, |choice| choice.1)))
     }
 
     /// Moves to the rule after `drawn`. Where that token ends the hashtag and an opening waits, it

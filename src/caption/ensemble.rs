@@ -84,6 +84,11 @@ impl<B: Backend> Captioner for Ensemble<B> {
     }
 
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
+        if batch.writer == Writer::Server {
+            return Err(Error::Input(
+                "no server has been named. Give `--server`, or name one in the settings".to_owned(),
+            ));
+        }
         if batch.writer == Writer::Quick || !self.larger_can_write(reporter)? {
             return self.quick.write(picture, batch, reporter);
         }
@@ -124,7 +129,7 @@ impl<B: Backend> Captioner for Ensemble<B> {
         let fit = Book::built_in().look_up(scene, mode, caption);
         let rank = self.ranker.rank(&Evidence { answer: caption, scene, reading: &reading, blind: &blind, fit });
         let (tokens, logprobs) = match writer {
-            Writer::Quick => (tokens, reading.logprobs),
+            Writer::Quick | Writer::Server => (tokens, reading.logprobs),
             Writer::Best => {
                 let (larger, on) = self.larger(reporter)?;
                 larger.score(on, &scene.description, mode, caption)?

@@ -23,6 +23,11 @@ pub fn is_sound(text: &str, opening: &str) -> bool {
     !words.is_empty() && !garbled && !loops(&words)
 }
 
+pub fn are_near_duplicates(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| words(text, "").into_iter().collect());
+    overlap(&a, &b) >= SAME_WORDS
+}
+
 /// What it means when a writer's captions share a start or a topic.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Likeness {

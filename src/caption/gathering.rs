@@ -76,9 +76,10 @@ impl<'a> Gathering<'a> {
             writer: self.request.writer,
             description: self.request.description.as_deref(),
             mode: self.request.mode,
-            hashtag: hashtag(self.request),
+            hashtag: self.request.hashtag(),
             opening: &self.opening,
             mid_word: self.request.mid_word,
+            steering: &self.request.steering,
             temperature: self.temperature,
             seed: self.request.seed,
             numbers: self.drawn..self.drawn + count,
@@ -97,19 +98,24 @@ impl<'a> Gathering<'a> {
 
     /// The list to show, from the candidates so far. Only those that reach it are screened, which is a fifth of the work.
     pub fn best(&mut self) -> Result<Vec<Caption>> {
-        let likeness =
-            if self.captioner.has_own_style(self.request.writer) { Likeness::Wanted } else { Likeness::Dull };
-        let answer = |caption: &Caption| dataset::with_hashtag(caption.hashtag.as_deref(), &caption.text);
+        let is_steered =
+            [&self.request.steering.topic, &self.request.steering.like].iter().any(|it| !it.trim().is_empty());
+        let likeness = if is_steered || self.captioner.has_own_style(self.request.writer) {
+            Likeness::Wanted
+        } else {
+            Likeness::Dull
+        };
         loop {
             let best = filter::best_varied(&self.sound, &self.opening, self.request.count, likeness);
-            let new: Vec<String> = best.iter().map(answer).filter(|it| self.screened.insert(it.clone())).collect();
+            let new: Vec<String> =
+                best.iter().map(Caption::answer).filter(|it| self.screened.insert(it.clone())).collect();
             if new.is_empty() || self.request.allow_offensive {
                 return Ok(best);
             }
             let offensive =
                 self.captioner.screen(&new.iter().map(String::as_str).collect::<Vec<_>>(), self.reporter)?;
             let offends =
-                |caption: &mut Caption| new.iter().zip(&offensive).any(|(it, bad)| *bad && *it == answer(caption));
+                |caption: &mut Caption| new.iter().zip(&offensive).any(|(it, bad)| *bad && *it == caption.answer());
             self.held_back.extend(self.sound.extract_if(.., offends));
         }
     }
@@ -134,7 +140,8 @@ impl<'a> Gathering<'a> {
         let wanted = |answer: &str| {
             let (tag, text) = dataset::split_hashtag(*mode, answer);
             let rest = text.strip_prefix(&self.opening);
-            hashtag(self.request).is_none_or(|asked| tag.as_deref() == Some(asked))
+            is_wished(self.request, answer, Source::Book)
+                && self.request.hashtag().is_none_or(|asked| tag.as_deref() == Some(asked))
                 && rest.is_some_and(|rest| self.opening.is_empty() || !rest.starts_with(char::is_alphanumeric))
                 && !book.known.iter().any(|known| known == answer)
         };
@@ -147,13 +154,14 @@ impl<'a> Gathering<'a> {
 
     /// Ranks those that are sound and new.
     pub fn admit(&mut self, mut candidates: Vec<Candidate>) -> Result<()> {
-        let mode = self.request.mode;
+        let (request, mode) = (self.request, self.request.mode);
         candidates.retain_mut(|Candidate { answer, source, .. }| {
             *answer = on_one_line(answer);
             let (hashtag, text) = dataset::split_hashtag(mode, answer);
             // The papers' systems are given a hashtag, and never choose one.
             (mode == Mode::Humour || hashtag.is_some() || matches!(source, Source::Baseline(_)))
                 && filter::is_sound(&text, &self.opening)
+                && is_wished(request, answer, *source)
                 && self.answers.insert(answer.clone())
         });
         let scene = self.scene()?;
@@ -166,6 +174,9 @@ impl<'a> Gathering<'a> {
     }
 }
 
-fn hashtag(request: &Request) -> Option<&str> {
-    request.hashtag.as_deref().filter(|_| request.mode == Mode::Sarcasm)
+/// A server understands a topic without naming it. Our own writers' captions can only be judged by their words.
+fn is_wished(Request { steering, mode, .. }: &Request, answer: &str, source: Source) -> bool {
+    steering.allows(*mode, answer)
+        && (source == Source::Server || steering.is_related(*mode, answer))
+        && !filter::are_near_duplicates(answer, &steering.like)
 }

@@ -9,7 +9,7 @@ use super::{Batch, Candidate, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::hub::{CONFIG, TOKENIZER, WEIGHTS, shards};
 use crate::jobs::Reporter;
 use crate::nn::KvCache;
 use crate::nn::llama::Llama;
@@ -33,7 +33,7 @@ pub struct Parts {
 impl Parts {
     pub fn open(folder: &Path, adapter: Option<Adapter>) -> Result<Self> {
         let config = config_in(folder)?;
-        let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
+        let checkpoint = Checkpoint::open(&shards::locate(folder, WEIGHTS), adapter)?;
         let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size, Writer::Best)?;
         Ok(Self { config, checkpoint, vocabulary })
     }

@@ -9,6 +9,7 @@ mod ensemble;
 mod filter;
 mod gathering;
 pub mod larger;
+mod nudge;
 pub mod probe;
 pub mod quick;
 pub mod ranker;
@@ -17,6 +18,8 @@ mod screen;
 #[cfg(test)]
 pub mod scripted;
 mod seen;
+pub mod server;
+mod steering;
 #[cfg(test)]
 pub mod tests;
 mod vocabulary;
@@ -25,10 +28,10 @@ mod writer;
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::dataset::Mode;
-use crate::error::Result;
+use crate::dataset::{self, Mode};
+use crate::error::{Error, Result};
 use crate::jobs::{Event, Reporter};
 use crate::library::Star;
 use crate::nn::Backend;
@@ -42,6 +45,7 @@ pub use ensemble::Ensemble;
 use gathering::Gathering;
 pub use ranker::Ranker;
 pub use scene::Scene;
+pub use steering::{Length, Steering};
 pub use vocabulary::{Ask, MAX_CAPTION_TOKENS, Vocabulary};
 pub use writer::{FILES, Source, Writer};
 
@@ -61,7 +65,9 @@ const RETRIES: usize = 3;
 /// Each retry is this much hotter, since a model that repeats itself would only do so again.
 const RETRY_HEAT: f32 = 1.2;
 
-#[derive(Clone, Debug)]
+/// A batch stores one, so its fields keep their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Request {
     pub writer: Writer,
     /// The user's description of the picture, in place of the model's.
@@ -74,6 +80,7 @@ pub struct Request {
     pub opening: String,
     /// Whether the opening's last word may be only the start of one.
     pub mid_word: bool,
+    pub steering: Steering,
     pub count: usize,
     pub candidates: usize,
     /// From 0 to 1.
@@ -85,22 +92,66 @@ pub struct Request {
     pub shows_drafts: bool,
 }
 
+impl Default for Request {
+    fn default() -> Self {
+        Self {
+            writer: Writer::Quick,
+            description: None,
+            book: Browsing::default(),
+            mode: Mode::default(),
+            hashtag: None,
+            opening: String::new(),
+            mid_word: false,
+            steering: Steering::default(),
+            count: DEFAULT_COUNT,
+            candidates: DEFAULT_CANDIDATES,
+            creativity: DEFAULT_CREATIVITY,
+            seed: 0,
+            allow_offensive: false,
+            shows_drafts: false,
+        }
+    }
+}
+
+impl Request {
+    /// Only sarcasm has one.
+    fn hashtag(&self) -> Option<&str> {
+        self.hashtag.as_deref().filter(|_| self.mode == Mode::Sarcasm)
+    }
+
+    /// Fails if no picture could get a caption by it.
+    pub fn check(&self) -> Result<()> {
+        if self.count > MAX_COUNT || self.candidates > MAX_CANDIDATES {
+            return Err(Error::Input(format!("the limits are {MAX_COUNT} captions and {MAX_CANDIDATES} candidates")));
+        }
+        self.steering.check(&dataset::with_hashtag(self.hashtag(), &self.opening))
+    }
+}
+
 /// How a request uses the joke book. The default is not at all.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Browsing {
     pub lines: usize,
     /// Those of other pictures join the book.
+    #[serde(skip)]
     pub stars: Vec<Star>,
     /// Captions that the user has had already.
+    #[serde(skip)]
     pub known: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Caption {
     pub text: String,
     pub hashtag: Option<String>,
     pub source: Source,
     pub rank_score: f32,
+}
+
+impl Caption {
+    pub fn answer(&self) -> String {
+        dataset::with_hashtag(self.hashtag.as_deref(), &self.text)
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -111,6 +162,15 @@ pub struct Written {
     pub captions: Vec<Caption>,
     /// Those that would have been on the list but may be offensive, best first.
     pub held_back: Vec<Caption>,
+}
+
+impl Written {
+    /// Why there is no caption, if there is none.
+    pub fn lack(&self) -> Option<&'static str> {
+        let cause =
+            if self.held_back.is_empty() { "the model finished no caption" } else { "every caption was held back" };
+        self.captions.is_empty().then_some(cause)
+    }
 }
 
 /// A seed short enough to type, and to survive JSON readers that keep numbers as doubles.
@@ -130,6 +190,7 @@ pub fn write(
     request: &Request,
     reporter: &Reporter,
 ) -> Result<Written> {
+    request.check()?;
     let mut gathering = Gathering::new(captioner, picture, request, reporter);
     gathering.first_round(request.candidates.max(request.count))?;
     let mut best = gathering.best()?;
@@ -143,9 +204,10 @@ pub fn write(
     }
     if best.len() + gathering.held_back.len() < request.count {
         reporter.send(Event::Notice(format!(
-            "Only {} of {} candidates were finished and distinct. Try another seed, more candidates or another creativity.",
+            "Only {} of {} candidates were finished{}. Try another seed, more candidates or another creativity.",
             best.len(),
-            gathering.drawn
+            gathering.drawn,
+            if request.steering == *Steering::NONE { " and distinct" } else { ", distinct and as you wished" }
         )));
     }
     gathering.finish(best)

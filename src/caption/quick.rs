@@ -11,7 +11,7 @@ use super::{Batch, Candidate, Scene, Source, Writer};
 use crate::dataset::Mode;
 use crate::error::Result;
 use crate::explain::{Method, Settings};
-use crate::hub::{CONFIG, TOKENIZER, WEIGHTS};
+use crate::hub::{CONFIG, TOKENIZER, WEIGHTS, shards};
 use crate::jobs::Reporter;
 use crate::nn::KvCache;
 use crate::nn::llama::Llama;
@@ -37,7 +37,7 @@ pub struct Parts {
 impl Parts {
     pub fn open(folder: &Path, adapter: Option<Adapter>) -> Result<Self> {
         let config = config_in(folder)?;
-        let checkpoint = Checkpoint::open(&folder.join(WEIGHTS), adapter)?;
+        let checkpoint = Checkpoint::open(&shards::locate(folder, WEIGHTS), adapter)?;
         let vocabulary = Vocabulary::open(&folder.join(TOKENIZER), config.text.vocab_size, Writer::Quick)?;
         Ok(Self { config, checkpoint, vocabulary })
     }

@@ -48,6 +48,8 @@ pub struct Switches {
     pub swears: AtomicBool,
     /// Otherwise the scores are those of tiny networks.
     pub lacks_scores: AtomicBool,
+    /// Of downloads.
+    pub cache: Mutex<std::path::PathBuf>,
     pub cancelled_jobs: AtomicUsize,
     pub prepared_widths: Mutex<Vec<u32>>,
     /// What the next load, or else the next request, ends in. It may panic.
@@ -75,6 +77,10 @@ impl Script {
 }
 
 impl Loader for Script {
+    fn hub(&self) -> Hub {
+        Hub::offline_in(self.0.cache.lock().unwrap().clone())
+    }
+
     fn needs_download(&self, _: &ModelChoice, writer: Writer) -> bool {
         if writer == Writer::Quick { self.0.not_downloaded.load(SeqCst) } else { !self.0.has_larger.load(SeqCst) }
     }

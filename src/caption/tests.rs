@@ -37,7 +37,7 @@ pub fn tiny() -> Box<dyn Captioner> {
     load(&tiny_choice())
 }
 
-fn noting() -> (Reporter, Arc<Mutex<Vec<String>>>) {
+pub fn noting() -> (Reporter, Arc<Mutex<Vec<String>>>) {
     let notices = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&notices);
     let reporter = Reporter::listening(move |event| {
@@ -62,26 +62,12 @@ pub fn cat() -> Picture {
 }
 
 fn request(mode: Mode) -> Request {
-    let (writer, book) = (Writer::Quick, Browsing::default());
-    Request {
-        writer,
-        allow_offensive: false,
-        mid_word: false,
-        shows_drafts: true,
-        description: None,
-        book,
-        mode,
-        hashtag: None,
-        opening: String::new(),
-        count: 5,
-        candidates: 16,
-        creativity: 0.5,
-        seed: 7,
-    }
+    Request { shows_drafts: true, mode, creativity: 0.5, seed: 7, ..Request::default() }
 }
 
 fn batch(numbers: std::ops::Range<usize>) -> Batch<'static> {
     Batch {
+        steering: Steering::NONE,
         mid_word: false,
         writer: Writer::Quick,
         description: None,
@@ -117,7 +103,7 @@ fn a_shortfall_is_retried_and_then_reported() {
 #[test]
 fn a_candidate_is_the_same_alone_as_in_a_batch() {
     let (mut captioner, cat, silent) = (tiny(), cat(), Reporter::silent());
-    for writer in Writer::ALL {
+    for writer in Writer::LOCAL {
         let mut answers = |numbers| {
             let written = captioner.write(&cat, &Batch { writer, ..batch(numbers) }, &silent).unwrap();
             written.into_iter().map(|candidate| candidate.answer).collect::<Vec<_>>()
@@ -310,4 +296,31 @@ fn an_opening_s_last_word_grows_only_if_it_may_be_unfinished() {
         captions(tiny().as_mut(), &request).iter().any(|caption| caption.text.starts_with("My boss"))
     };
     assert_eq!([false, true].map(finishes), [false, true]);
+}
+
+#[test]
+fn steering_holds_for_every_caption_and_leaves_the_ranker_the_model_s_own_odds() {
+    let mut model = tiny();
+    let mut steered = |mode, steering: Steering| {
+        let all = captions(model.as_mut(), &Request { steering, ..request(mode) });
+        let question = Question { mode, caption: &all[0].answer(), writer: Writer::Quick, description: None };
+        assert!((model.score(&cat(), &question, &Reporter::silent()).unwrap().rank - all[0].rank_score).abs() < 1e-3);
+        assert!(all.len() >= 2, "{all:?}");
+        all.into_iter().map(|caption| caption.text).collect::<Vec<_>>()
+    };
+    for mode in Mode::ALL {
+        let all = steered(mode, Steering { avoid: "Cats, boss, dog, rocket, raccoon".into(), ..Steering::default() });
+        assert!(all.iter().all(|text| text.contains("landlord")), "{all:?}");
+        let all = steered(mode, Steering { topic: "the lunch".into(), ..Steering::default() });
+        assert!(all.iter().all(|text| text.contains(" lunch")), "{all:?}");
+    }
+    let all = steered(Mode::Humour, Steering { like: "My boss regrets that email.".into(), ..Steering::default() });
+    assert!(
+        all.iter().any(|text| text.starts_with("My boss")) && !all.contains(&"My boss regrets that email.".to_owned())
+    );
+
+    let steering = Steering { length: Length::Short, ..Steering::default() };
+    let short =
+        captions(&mut Script::default(), &Request { opening: "Oh dear,".into(), steering, ..request(Mode::Humour) });
+    assert_eq!(short.iter().map(|it| &it.text[9..]).collect::<Vec<_>>(), [LINES[2], LINES[4]]);
 }

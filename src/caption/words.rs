@@ -17,5 +17,9 @@ pub fn stem(word: &str) -> String {
 
 /// Of the words that carry meaning, in order.
 pub fn stems(text: &str) -> impl Iterator<Item = String> {
-    text.unicode_words().filter(|word| !FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler))).map(stem)
+    meaningful(text).map(stem)
+}
+
+pub fn meaningful(text: &str) -> impl Iterator<Item = &str> {
+    text.unicode_words().filter(|word| !FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler)))
 }

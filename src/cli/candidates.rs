@@ -23,18 +23,14 @@ struct Row<'a> {
 pub fn run(args: &CandidatesArgs, console: &mut Console) -> anyhow::Result<()> {
     let request = |mode, writer, candidates, lines| Request {
         writer,
-        description: None,
         book: Browsing { lines, ..Browsing::default() },
         mode,
-        hashtag: None,
-        opening: String::new(),
         count: candidates,
         candidates,
         creativity: args.creativity,
         seed: args.seed,
         allow_offensive: true,
-        mid_word: false,
-        shows_drafts: false,
+        ..Request::default()
     };
     let both = |mode| [request(mode, Writer::Quick, args.quick, args.book), request(mode, Writer::Best, args.best, 0)];
     console.each_picture(&args.paths, |console, path, picture| {

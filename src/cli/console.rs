@@ -9,6 +9,7 @@ use std::sync::Arc;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use crate::batch::Shard;
 use crate::caption::Captioner;
 use crate::device::Device;
 use crate::engine::{Engine, Subject};
@@ -104,14 +105,23 @@ impl Console {
     pub fn each_picture(
         &mut self,
         given: &[PathBuf],
+        work: impl FnMut(&mut Self, &Path, Picture) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.each_picture_of(Shard::WHOLE, given, work)
+    }
+
+    pub fn each_picture_of(
+        &mut self,
+        shard: Shard,
+        given: &[PathBuf],
         mut work: impl FnMut(&mut Self, &Path, Picture) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        for place in given {
-            for path in picture::find(place).map_err(|error| self.skip(error)).unwrap_or_default() {
-                match Picture::open(&path) {
-                    Ok(picture) => work(self, &path, picture)?,
-                    Err(error) => self.skip(error),
-                }
+        let found =
+            given.iter().flat_map(|place| picture::find(place).map_err(|error| self.skip(error)).unwrap_or_default());
+        for (_, path) in found.enumerate().filter(|(place, _)| shard.has(*place)).collect::<Vec<_>>() {
+            match Picture::open(&path) {
+                Ok(picture) => work(self, &path, picture)?,
+                Err(error) => self.skip(error),
             }
         }
         Ok(())

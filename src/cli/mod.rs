@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the same functions as the window, and prints.
 
 mod args;
+mod batch;
 mod bench;
 mod candidates;
 mod caption;
@@ -9,8 +10,10 @@ mod dataset;
 mod eval;
 mod explain;
 mod jobs;
+mod library;
 mod models;
 mod perceive;
+mod render;
 mod score;
 mod signals;
 mod study;
@@ -28,13 +31,16 @@ use crate::caption::Writer;
 use crate::dataset::Mode;
 use crate::engine::{Engine, Loader, ModelChoice};
 use crate::hub::Hub;
-use args::{Arguments, CaptionArgs, Command, ModelFlags, ScoreArgs};
+use args::{Arguments, BatchAction, BatchArgs, BenchArgs, Command, ModelFlags, ScoreArgs};
 use console::Console;
+
+const OWN_WRITERS_ONLY: &str = "this is for the studio's own writers, and `--model` names one of the papers' systems";
 
 /// Runs Punchline with the process's arguments. The status is 0 when all was done, 1 when something
 /// failed, and 2 for wrong usage.
 pub fn run() -> ExitCode {
     let Arguments { command, paths, model } = Arguments::parse();
+    signals::survive_size_limits();
     let outcome = match command {
         None => app::open_window(paths, |saved| model.over(saved)).map(|()| ExitCode::SUCCESS),
         Some(command) => {
@@ -53,22 +59,32 @@ pub fn run() -> ExitCode {
 
 /// The rules that clap cannot state. Exits if one is broken.
 fn check_usage(command: &Command, no_paths_before: bool, choice: &ModelChoice) {
+    let writing = match command {
+        Command::Caption(args) => Some(&args.writing),
+        Command::Batch(BatchArgs { action: Some(BatchAction::Run { writing, .. }), .. }) => Some(writing),
+        _ => None,
+    };
+    let writer = writing.and_then(|flags| flags.writer);
     let tone = match command {
-        Command::Caption(args) => Some(&args.tone),
         Command::Score(args) => Some(&args.tone),
         Command::Explain(args) => Some(&args.tone),
         Command::Faithfulness(args) => Some(&args.tone),
-        _ => None,
+        _ => writing.map(|flags| &flags.tone),
     };
     let conflict = match command {
         Command::Explain(args) => args.conflict(choice),
         Command::Faithfulness(args) => args.conflict(choice),
+        Command::Score(ScoreArgs { writer: Writer::Server, .. })
+        | Command::Bench(BenchArgs { writer: Writer::Server, .. }) => {
+            Some("this measures a local model: use `--writer quick` or `--writer best`")
+        }
+        _ if writer == Some(Writer::Server) && choice.server.is_none() => {
+            Some("`--writer server` needs `--server URL`")
+        }
         _ if choice.baseline.is_none() => None,
-        Command::Caption(CaptionArgs { writer: Some(Writer::Best), .. })
-        | Command::Score(ScoreArgs { writer: Writer::Best, .. })
-        | Command::Candidates(_)
-        | Command::Bench(_) => {
-            Some("this is for the studio's own writers, and `--model` names one of the papers' systems")
+        _ if writer.is_some_and(|writer| writer != Writer::Quick) => Some(OWN_WRITERS_ONLY),
+        Command::Score(ScoreArgs { writer: Writer::Best, .. }) | Command::Candidates(_) | Command::Bench(_) => {
+            Some(OWN_WRITERS_ONLY)
         }
         _ => None,
     };
@@ -89,6 +105,14 @@ fn execute(command: Command, flags: &ModelFlags) -> anyhow::Result<ExitCode> {
     let mut console = Console::new(Engine::new(Arc::new(hub.clone()), choice.clone()), hub.scorer(&choice));
     match command {
         Command::Caption(args) => caption::run(&args, &hub, &choice, &mut console)?,
+        Command::Render(args) => render::run(args, &mut console)?,
+        Command::Batch(args) => batch::run(args, &hub, &choice, &mut console)?,
+        Command::Library(args) => library::run(args)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "punchline", &mut script);
+            std::io::Write::write_all(&mut std::io::stdout(), &script)?;
+        }
         Command::Candidates(args) => candidates::run(&args, &mut console)?,
         Command::Score(args) => score::run(&args, &choice, &mut console)?,
         Command::Explain(args) => explain::run(&args, &choice, &mut console)?,

@@ -1,4 +1,4 @@
-//! What the system's signals do to a process that trains or curates.
+//! What the system's signals do to a long job.
 
 use std::io;
 use std::sync::Arc;
@@ -7,6 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use signal_hook::{consts, flag};
 
 use crate::jobs::Reporter;
+
+/// A limit on file sizes then fails the write, as a full disk does, instead of killing the process.
+pub fn survive_size_limits() {
+    #[cfg(unix)]
+    let _ = flag::register(consts::SIGXFSZ, Arc::default());
+}
 
 pub struct Signals(Arc<AtomicBool>);
 
@@ -18,9 +24,6 @@ impl Signals {
             flag::register_conditional_shutdown(signal, 1, Arc::clone(&raised))?;
             flag::register(signal, Arc::clone(&raised))?;
         }
-        // A limit on file sizes then fails the write, as a full disk does, instead of killing the process.
-        #[cfg(unix)]
-        flag::register(consts::SIGXFSZ, Arc::default())?;
         Ok(Self(raised))
     }
 

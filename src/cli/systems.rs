@@ -28,6 +28,8 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
         ("table", Some(path), false) => Contender::Table(path.to_owned()),
         ("quick", ..) => writing(Writer::Quick, None)?,
         ("best", ..) => writing(Writer::Best, None)?,
+        ("server", None, _) if choice.server.is_some() => writing(Writer::Server, None)?,
+        ("server", None, _) => return Err(Error::Input("the system \"server\" needs `--server`".to_owned())),
         (_, _, false) if let Some(baseline) = Baseline::named(kind) => writing(Writer::Quick, Some(baseline))?,
         ("run", Some(run), _) => {
             let run = Runs::in_data_folder(&files::data_folder()).find(&run.to_string_lossy())?;
@@ -37,8 +39,7 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
             Contender::Model(Box::new(Model { book, ..model }))
         }
         _ => {
-            let forms =
-                "own, table:FILE, quick[:ADAPTER], best[:ADAPTER], clipcap[:DIR], blip[:DIR], mtmsg[:DIR] or run:NAME";
+            let forms = "own, table:FILE, quick[:ADAPTER], best[:ADAPTER], server, clipcap[:DIR], blip[:DIR], mtmsg[:DIR] or run:NAME";
             return Err(Error::Input(format!("the system \"{typed}\" is not one of {forms}")));
         }
     };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::catalogue::Size;
 use super::{AdapterChoice, ModelChoice};
 use crate::caption::baseline::{Sources, Weights};
 use crate::caption::{Baseline, Writer};
@@ -46,10 +47,23 @@ impl ModelChoice {
             (self.baseline, *self.baselines.of_mut(baseline)) = (Some(baseline), AdapterChoice::Folder(folder.into()));
         } else if blip::Config::open(&folder.join(CONFIG)).is_ok() {
             (self.baseline, self.baselines.blip_model) = (Some(Baseline::Blip), Some(folder.into()));
+        } else if let Some(size) = Size::named(name).filter(|_| !folder.is_dir()) {
+            self.take_size(size);
         } else {
             self.baseline = Baseline::named(name);
             self.model = if self.baseline.is_none() { Some(name.to_owned()) } else { self.model.take() };
         }
+    }
+
+    /// The built-in adapter fits only the default model, so it comes and goes with that.
+    pub fn take_size(&mut self, size: &Size) {
+        let is_default = size.name == Writer::Quick.default_model();
+        self.adapter = match (&self.adapter, &self.model) {
+            (AdapterChoice::BuiltIn, _) if !is_default => AdapterChoice::None,
+            (AdapterChoice::None, Some(_)) if is_default => AdapterChoice::BuiltIn,
+            (own, _) => own.clone(),
+        };
+        (self.baseline, self.model) = (None, (!is_default).then(|| size.name.to_owned()));
     }
 
     /// Whatever `--adapter` may name. A system's weights bring the system with them.

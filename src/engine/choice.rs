@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::BaselineChoice;
+use crate::caption::server::Server;
 use crate::caption::{Baseline, FILES, Ranker, Writer, larger, quick};
 use crate::device::{Device, Precision};
 use crate::error::{Error, Result};
-use crate::hub::{AdapterChoice, Hub, ModelName};
+use crate::hub::{AdapterChoice, Hub, ModelName, shards};
 use crate::jobs::Reporter;
 use crate::nn::Adapter;
 use crate::score::ScoreChoice;
@@ -23,6 +24,8 @@ pub struct ModelChoice {
     pub larger_model: Option<String>,
     pub larger_adapter: AdapterChoice,
     pub ranker: AdapterChoice,
+    /// It is sent nothing unless a request names it as the writer.
+    pub server: Option<Server>,
     /// One of the papers' systems, which then writes in the place of both writers.
     pub baseline: Option<Baseline>,
     pub baselines: BaselineChoice,
@@ -37,12 +40,12 @@ impl ModelChoice {
     /// Those with an adapter of the user's.
     pub fn styled_writers(&self) -> Vec<Writer> {
         let is_styled = |writer: &Writer| matches!(self.weights(*writer).adapter, AdapterChoice::Folder(_));
-        Writer::ALL.into_iter().filter(is_styled).collect()
+        Writer::LOCAL.into_iter().filter(is_styled).collect()
     }
 
     pub fn weights(&self, writer: Writer) -> Weights<'_> {
         match writer {
-            Writer::Quick => Weights { writer, model: self.model.as_deref(), adapter: &self.adapter },
+            Writer::Quick | Writer::Server => Weights { writer, model: self.model.as_deref(), adapter: &self.adapter },
             Writer::Best => Weights { writer, model: self.larger_model.as_deref(), adapter: &self.larger_adapter },
         }
     }
@@ -50,7 +53,38 @@ impl ModelChoice {
     /// Who writes when the user has not said. Whoever picks an adapter for the quick writer wants to hear it.
     pub fn usual_writer(&self, has_larger: bool) -> Writer {
         let is_stock = self.baseline.is_none() && self.model.is_none() && self.adapter == AdapterChoice::BuiltIn;
-        if has_larger && is_stock { Writer::Best } else { Writer::Quick }
+        match (&self.server, self.baseline) {
+            (Some(_), None) => Writer::Server,
+            _ if has_larger && is_stock => Writer::Best,
+            _ => Writer::Quick,
+        }
+    }
+
+    /// The same models, on the device and from the networks' folder of `here`.
+    pub fn on_machine_of(mut self, here: &Self) -> Self {
+        (self.device, self.gpu, self.scores.models) = (here.device, here.gpu.clone(), here.scores.models.clone());
+        self
+    }
+
+    /// For work that may go on from another working folder.
+    pub fn with_absolute_paths(mut self) -> Self {
+        let fix = |path: &mut PathBuf| *path = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
+        for model in [&mut self.model, &mut self.larger_model].into_iter().flatten().filter(|it| Path::new(it).is_dir())
+        {
+            *model =
+                std::path::absolute(&model).map_or_else(|_| model.clone(), |path| path.to_string_lossy().into_owned());
+        }
+        let fix_weights = |weights: &mut AdapterChoice| {
+            if let AdapterChoice::Folder(folder) = weights {
+                fix(folder);
+            }
+        };
+        [&mut self.adapter, &mut self.larger_adapter, &mut self.ranker, &mut self.scores.benign]
+            .into_iter()
+            .for_each(fix_weights);
+        Baseline::ALL.into_iter().for_each(|it| fix_weights(self.baselines.of_mut(it)));
+        self.baselines.blip_model.iter_mut().for_each(fix);
+        self
     }
 
     /// Takes over only what differs between `before` and `after`. A flag that held for one run thus
@@ -66,6 +100,7 @@ impl ModelChoice {
         adopt(&mut self.larger_model, &before.larger_model, &after.larger_model);
         adopt(&mut self.larger_adapter, &before.larger_adapter, &after.larger_adapter);
         adopt(&mut self.ranker, &before.ranker, &after.ranker);
+        adopt(&mut self.server, &before.server, &after.server);
         adopt(&mut self.baseline, &before.baseline, &after.baseline);
         for it in Baseline::ALL {
             adopt(self.baselines.of_mut(it), before.baselines.of(it), after.baselines.of(it));
@@ -148,7 +183,7 @@ impl<'a> Weights<'a> {
     pub fn folder(&self, hub: &Hub, reporter: &Reporter) -> Result<PathBuf> {
         match self.place()? {
             Place::Folder(folder) => {
-                if let Some(missing) = FILES.iter().find(|file| !folder.join(file).is_file()) {
+                if let Some(missing) = FILES.iter().find(|file| !shards::locate(&folder, file).is_file()) {
                     let cause = format!("there is no {missing} here. A model folder holds {}", FILES.join(", "));
                     return Err(Error::file(&folder, cause));
                 }

@@ -1,6 +1,7 @@
 //! The loaded model: finding it, loading it on first use, and moving to the CPU when a GPU fails.
 
 mod baseline;
+pub mod catalogue;
 mod choice;
 mod subject;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use crate::caption::baseline::{BaselineCaptioner, load};
 use crate::caption::quick::QuickWriter;
+use crate::caption::server::ServerCaptioner;
 use crate::caption::{Captioner, Ensemble, Ranker, Writer};
 use crate::device::{Device, Errand};
 use crate::error::{Error, Result};
@@ -21,6 +23,7 @@ pub use subject::Subject;
 
 /// Where captioners come from. Tests stand a scripted one in for the model.
 pub trait Loader: Send + Sync {
+    fn hub(&self) -> Hub;
     /// Whether the writer's model has yet to be downloaded.
     fn needs_download(&self, choice: &ModelChoice, writer: Writer) -> bool;
     /// The bytes that the chosen one of the papers' systems has yet to download.
@@ -35,6 +38,10 @@ pub trait Loader: Send + Sync {
 }
 
 impl Loader for Hub {
+    fn hub(&self) -> Hub {
+        self.clone()
+    }
+
     fn needs_download(&self, choice: &ModelChoice, writer: Writer) -> bool {
         match (choice.baseline, writer) {
             (Some(_), Writer::Quick) => self.baseline_download(choice) > 0,
@@ -177,7 +184,10 @@ impl Engine {
         // Taken out while it works, so that a panic drops it rather than leaving it half changed.
         let mut captioner = match self.captioner.take() {
             Some(captioner) => captioner,
-            None => self.loader.load(&self.choice, self.device(), reporter)?,
+            None => match (self.loader.load(&self.choice, self.device(), reporter)?, &self.choice.server) {
+                (local, Some(server)) => Box::new(ServerCaptioner::new(local, server.clone())),
+                (local, None) => local,
+            },
         };
         reporter.send(Event::Device(captioner.device()));
         let result = work(captioner.as_mut());

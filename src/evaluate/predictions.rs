@@ -125,7 +125,7 @@ pub fn write(
         (picture.path.to_string_lossy(), own.map(|_| mode), mode, hashtag)
     });
     let requests: Vec<_> = requests.collect();
-    let weights = Path::new(model.choice.weights(model.writer).model()).join(crate::hub::WEIGHTS);
+    let weights = crate::hub::shards::locate(model.choice.weights(model.writer).model().as_ref(), crate::hub::WEIGHTS);
     let sources: Vec<_> =
         pictures.iter().map(|it| &it.path).chain([&weights]).map(|it| files::fingerprint(it).ok()).collect();
     let request =

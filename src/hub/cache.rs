@@ -33,7 +33,7 @@ impl Repository {
     /// and then an older whole snapshot still serves.
     pub fn snapshot_with(&self, files: &[&str]) -> Option<PathBuf> {
         let main = fs::read_to_string(self.folder.join("refs/main")).ok().map(|commit| self.snapshot(commit.trim()));
-        let whole = |folder: &PathBuf| files.iter().all(|file| folder.join(file).is_file());
+        let whole = |folder: &PathBuf| super::shards::expanded(folder, files).iter().all(|file| file.is_file());
         main.into_iter().chain(children(&self.folder.join("snapshots"))).find(whole)
     }
 
@@ -103,7 +103,7 @@ impl Repository {
         Ok(bytes)
     }
 
-    fn snapshot(&self, commit: &str) -> PathBuf {
+    pub fn snapshot(&self, commit: &str) -> PathBuf {
         self.folder.join("snapshots").join(commit)
     }
 

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
-use ureq::config::RedirectAuthHeaders;
+use ureq::config::{ConfigBuilder, RedirectAuthHeaders};
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::WithoutBody;
+use ureq::typestate::{AgentScope, WithoutBody};
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::checksum::Checksum;
@@ -53,22 +53,31 @@ pub struct Client<'a> {
     hub: &'a Hub,
     model: &'a ModelName,
     agent: Agent,
+    /// The status of the latest refusal.
+    refused_with: std::cell::Cell<u16>,
+}
+
+/// What every connection has in common. ureq reads the proxy variables itself.
+pub fn agent_config() -> ConfigBuilder<AgentScope> {
+    Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .user_agent(concat!("punchline/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
 }
 
 impl<'a> Client<'a> {
-    /// ureq reads the proxy variables itself.
     pub fn new(hub: &'a Hub, model: &'a ModelName) -> Self {
-        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-        let config = Agent::config_builder()
-            .tls_config(tls)
-            .user_agent(concat!("punchline/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
+        let config = agent_config()
             // Large files come from a storage host, which must not see the token.
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(CONNECT_PATIENCE))
             .timeout_per_read(Some(READ_PATIENCE))
             .build();
-        Self { hub, model, agent: config.into() }
+        Self { hub, model, agent: config.into(), refused_with: 0.into() }
+    }
+
+    pub fn was_not_found(&self) -> bool {
+        self.refused_with.get() == 404
     }
 
     pub fn describe(&self, revision: &str, name: &str, reporter: &Reporter) -> Result<RemoteFile> {
@@ -221,6 +230,7 @@ impl<'a> Client<'a> {
     }
 
     fn refusal(&self, status: u16, name: &str) -> Failure {
+        self.refused_with.set(status);
         let cause = match status {
             401 | 403 => format!(
                 "access was refused (HTTP {status}). Check the model's name; a private or gated model needs HF_TOKEN"

@@ -5,6 +5,7 @@ mod checksum;
 mod choice;
 mod client;
 mod network;
+pub mod shards;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use crate::jobs::Reporter;
 use cache::Repository;
 pub use choice::AdapterChoice;
 use client::Client;
+pub use client::agent_config;
 pub use network::{GRAPH, GRAPH_CONFIG, Network};
 
 pub const CONFIG: &str = "config.json";
@@ -23,7 +25,7 @@ pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 
 /// A model's name on the hub. It is checked to be `owner/name`, so it is safe in a path or address.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct ModelName(String);
 
 impl ModelName {
@@ -71,7 +73,12 @@ impl Hub {
 
     #[cfg(test)]
     pub fn empty_and_offline() -> Self {
-        Self { cache: "no-such-cache".into(), offline: true, ..Self::from_variables(|_| None) }
+        Self::offline_in("no-such-cache".into())
+    }
+
+    #[cfg(test)]
+    pub fn offline_in(cache: PathBuf) -> Self {
+        Self { cache, offline: true, ..Self::from_variables(|_| None) }
     }
 
     /// The variables and their precedence are those of Python's `huggingface_hub`.
@@ -105,8 +112,8 @@ impl Hub {
         let Some(folder) = self.cached(model, files) else {
             return self.pull(model, files, reporter);
         };
-        for file in files {
-            self.repository(model).check_unless_unchanged(&folder.join(file), reporter)?;
+        for file in shards::expanded(&folder, files) {
+            self.repository(model).check_unless_unchanged(&file, reporter)?;
         }
         Ok(folder)
     }
@@ -126,8 +133,20 @@ impl Hub {
         let mut commit = "main".to_owned();
         let mut remotes = Vec::new();
         for file in files {
-            let remote = client.describe(&commit, file, reporter)?;
+            let remote = match client.describe(&commit, file, reporter) {
+                Err(absent) if *file == WEIGHTS && client.was_not_found() => {
+                    client.describe(&commit, shards::INDEX, reporter).map_err(|_| absent)?
+                }
+                remote => remote?,
+            };
             commit.clone_from(&remote.commit);
+            if remote.name == shards::INDEX {
+                repository
+                    .store(&remote, reporter, |partial| client.download(&remote, partial, reporter, |_| Ok(())))?;
+                for shard in shards::names(&repository.snapshot(&commit).join(shards::INDEX))? {
+                    remotes.push(client.describe(&commit, &shard, reporter)?);
+                }
+            }
             remotes.push(remote);
         }
 

@@ -79,6 +79,11 @@ fn answer(mut stream: &TcpStream, request: &str, behaviour: Behaviour) -> std::i
     let from: usize = from.filter(|_| !matches!(behaviour, Behaviour::IgnoreRange)).unwrap_or(0);
     let (status, headers, body) = match behaviour {
         Behaviour::Refuse(status) => (status, String::new(), &[][..]),
+        _ if request.contains("/model.safetensors ") => (404, String::new(), &[][..]),
+        _ if request.contains(shards::INDEX) => {
+            let index = &br#"{"weight_map": {"a": "weights-1.safetensors", "b": "weights-2.safetensors"}}"#[..];
+            (200, format!("etag: \"{}\"\r\nx-repo-commit: {COMMIT}\r\n", hex::encode(Sha256::digest(index))), index)
+        }
         _ if request.contains("/config.json") => {
             (200, format!("etag: W/\"{CONFIG_ID}\"\r\nx-repo-commit: {COMMIT}\r\n"), CONFIG)
         }
@@ -216,4 +221,17 @@ fn a_name_cannot_leave_the_cache() {
     for name in ["../x", "a/..", "a/b/c", "/a", "a", "a/b?c", "a/b--c"] {
         assert_eq!(ModelName::parse(name), None, "{name}");
     }
+}
+
+#[test]
+fn weights_in_shards_count_as_here_only_when_all_are() {
+    let (mock, files) = (Mock::new(Behaviour::Sound), ["config.json", WEIGHTS]);
+    let folder = mock.hub.fetch(&model(), &files, &Reporter::silent()).unwrap();
+    assert!(fs::read(folder.join("weights-2.safetensors")).unwrap() == weights());
+    assert!(mock.hub.cached(&model(), &files).is_some());
+    fs::remove_file(folder.join("weights-1.safetensors")).unwrap();
+    assert!(mock.hub.cached(&model(), &files).is_none());
+    let index = mock.hub.cache.join(shards::INDEX);
+    fs::write(&index, r#"{"weight_map": {"a": "../outside.safetensors"}}"#).unwrap();
+    assert!(shards::names(&index).is_err());
 }

@@ -1,7 +1,9 @@
 //! The user's pictures, captions, stars and settings, in one SQLite file. Every change is its own
 //! transaction and is on the disk when the call returns.
 
+mod backup;
 mod reactions;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +17,14 @@ use crate::database;
 use crate::error::{At, Result};
 use crate::picture::PictureId;
 pub use reactions::{Star, reactions, starred};
+pub use search::{Hit, Search};
 
 pub const FILE_NAME: &str = "library.sqlite";
+/// The folder beside it for pictures that have no file of their own.
+pub const PICTURES: &str = "pictures";
 
+const CAPTION_COLUMNS: &str =
+    "id, mode, hashtag, text, source, rank_score, seed, starred, copied, dismissed, created_ms, place";
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +42,30 @@ pub struct StoredCaption {
     pub dismissed: bool,
     pub created_ms: i64,
     pub place: u32,
+}
+
+impl StoredCaption {
+    fn of_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            mode: row.get("mode")?,
+            hashtag: row.get("hashtag")?,
+            text: row.get("text")?,
+            source: row.get("source")?,
+            rank_score: row.get("rank_score")?,
+            seed: row.get::<_, Option<i64>>("seed")?.map(i64::cast_unsigned),
+            starred: row.get("starred")?,
+            copied: row.get("copied")?,
+            dismissed: row.get("dismissed")?,
+            created_ms: row.get("created_ms")?,
+            place: row.get("place")?,
+        })
+    }
+
+    /// As it is shown, copied and explained.
+    pub fn answer(&self) -> String {
+        self.hashtag.as_ref().map_or_else(|| self.text.clone(), |tag| format!("#{tag} {}", self.text))
+    }
 }
 
 pub struct Library {
@@ -64,26 +95,9 @@ impl Library {
 
     /// The newest request's captions first, each request's best first.
     pub fn captions(&self, picture: &PictureId) -> Result<Vec<StoredCaption>> {
-        let mut query = self.connection.prepare(
-            "SELECT id, mode, hashtag, text, source, rank_score, seed, starred, copied, dismissed, created_ms, place
-             FROM captions WHERE picture = ?1 ORDER BY created_ms DESC, place",
-        )?;
-        let rows = query.query_map([picture.as_str()], |row| {
-            Ok(StoredCaption {
-                id: row.get("id")?,
-                mode: row.get("mode")?,
-                hashtag: row.get("hashtag")?,
-                text: row.get("text")?,
-                source: row.get("source")?,
-                rank_score: row.get("rank_score")?,
-                seed: row.get::<_, Option<i64>>("seed")?.map(i64::cast_unsigned),
-                starred: row.get("starred")?,
-                copied: row.get("copied")?,
-                dismissed: row.get("dismissed")?,
-                created_ms: row.get("created_ms")?,
-                place: row.get("place")?,
-            })
-        })?;
+        let query = format!("SELECT {CAPTION_COLUMNS} FROM captions WHERE picture = ? ORDER BY created_ms DESC, place");
+        let mut query = self.connection.prepare(&query)?;
+        let rows = query.query_map([picture.as_str()], StoredCaption::of_row)?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
@@ -115,8 +129,12 @@ impl Library {
         Ok(transaction.commit()?)
     }
 
-    pub fn delete_caption(&self, id: i64) -> Result<()> {
-        self.connection.execute("DELETE FROM captions WHERE id = ?", [id])?;
+    /// All or none.
+    pub fn delete_captions(&self, ids: &[i64]) -> Result<()> {
+        self.connection.execute(
+            "DELETE FROM captions WHERE id IN (SELECT value FROM json_each(?))",
+            [Value::from(ids).to_string()],
+        )?;
         Ok(())
     }
 

@@ -14,7 +14,7 @@ const REACTED_TO: &str =
     "(captions.picture, mode) IN (SELECT picture, mode FROM captions WHERE starred OR copied OR dismissed)";
 
 /// A caption with its picture.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Star {
     /// The picture's id, and where it was last opened from.
     pub picture: String,

@@ -20,7 +20,7 @@ CREATE TABLE captions (
     mode       TEXT NOT NULL,
     hashtag    TEXT,
     text       TEXT NOT NULL,
-    source     TEXT NOT NULL,    -- 'quick', 'best', 'book', 'typed' or 'edited'
+    source     TEXT NOT NULL,    -- a writer's name, 'book', 'typed' or 'edited'
     rank_score REAL,
     seed       INTEGER,          -- 64 bits, stored signed
     starred    INTEGER NOT NULL,

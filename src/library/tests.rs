@@ -62,7 +62,7 @@ fn everything_is_there_after_reopening() {
     let settings = Map::from_iter([("count".to_owned(), json!(9))]);
     let (mut library, picture) = with_picture(folder.path());
     library.save_captions(&picture, &[caption(1), caption(2), caption(3)]).unwrap();
-    library.delete_caption(2).unwrap();
+    library.delete_captions(&[2]).unwrap();
     library.add_to_filmstrip(&paths).unwrap();
     library.add_to_filmstrip(&paths[..1]).unwrap();
     library.remove_from_filmstrip(&[paths.remove(1)]).unwrap();

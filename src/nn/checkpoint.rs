@@ -16,6 +16,7 @@ use super::tensor_file::{Stored, TensorFile};
 use super::{Adapter, LinearSpec};
 use crate::error::{At, Error, Result};
 use crate::files;
+use crate::hub::shards;
 use crate::kernels::{Kernels, Line};
 
 /// A smaller model converts too quickly to be worth keeping on disk.
@@ -53,16 +54,34 @@ impl Checkpoint {
     pub fn open(path: &Path, adapter: Option<Adapter>) -> Result<Self> {
         let bare = Self::bare(path)?;
         adapter.as_ref().map_or(Ok(()), |adapter| bare.check_fit(adapter))?;
-        let large = path.metadata().at(path)?.len() >= WORTH_CACHING_BYTES;
-        let shelf = |adapter: &str| large.then(|| Shelf::open(&converted::folder(), path, adapter).ok()).flatten();
+        let parts = Self::files_of(path)?;
+        let large =
+            parts.iter().filter_map(|part| part.metadata().ok()).map(|it| it.len()).sum::<u64>() >= WORTH_CACHING_BYTES;
+        // A shelf follows the changes of one file, so those of any other shards go in its variant.
+        let others = parts[1..].iter().map(|part| files::fingerprint(part)).collect::<Result<String>>()?;
+        let shelf = |adapter: &str| {
+            large.then(|| Shelf::open(&converted::folder(), &parts[0], &format!("{adapter}{others}")).ok()).flatten()
+        };
         let (plain_shelf, adapted_shelf) = (shelf(""), adapter.as_ref().and_then(|adapter| shelf(adapter.checksum())));
         Ok(Self { adapter, plain_shelf, adapted_shelf, ..bare })
     }
 
     /// For weights that are used as they are, and so need no place in the cache.
     pub fn bare(path: &Path) -> Result<Self> {
-        let file = File::open(path).at(path)?;
-        Self::of(path, if files::has_ending(path, "bin") { TensorFile::unpickled(path) } else { TensorFile::new(file) })
+        let read = |part: &PathBuf| {
+            let file = File::open(part).at(part)?;
+            let read = if files::has_ending(part, "bin") { TensorFile::unpickled(part) } else { TensorFile::new(file) };
+            read.map_err(|cause| Error::damaged(part, cause))
+        };
+        Self::of(path, Ok(TensorFile::joined(Self::files_of(path)?.iter().map(read).collect::<Result<_>>()?)))
+    }
+
+    /// The file itself, or the shards that it is the index of.
+    fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+        if !path.ends_with(shards::INDEX) {
+            return Ok(vec![path.to_owned()]);
+        }
+        Ok(shards::names(path)?.iter().map(|name| path.with_file_name(name)).collect())
     }
 
     pub fn built_in(name: &str, bytes: &'static [u8]) -> Result<Self> {
@@ -170,7 +189,7 @@ impl Checkpoint {
         self.adapter.as_ref().map_or("none", Adapter::checksum)
     }
 
-    /// The file, unless the weights are random.
+    /// The file or the index, unless the weights are random.
     pub fn path(&self) -> Option<&Path> {
         self.file.as_ref().map(|(path, _)| path.as_path())
     }

@@ -29,6 +29,11 @@ pub fn folder() -> PathBuf {
     files::cache_folder().join("converted")
 }
 
+/// Where training keeps what frozen networks make of its pictures and texts.
+pub fn features_folder() -> PathBuf {
+    files::cache_folder().join("features")
+}
+
 pub enum Lines {
     /// The lines, and then their checksum.
     Mapped(Mmap),

@@ -6,14 +6,17 @@ use std::sync::{Mutex, PoisonError};
 
 use half::{bf16, f16};
 use safetensors::Dtype;
-use safetensors::tensor::Metadata;
+use safetensors::tensor::{Metadata, TensorInfo};
 
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 pub trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
-pub struct TensorFile {
+/// One file, or the shards of one.
+pub struct TensorFile(Vec<Part>);
+
+struct Part {
     source: Mutex<Box<dyn Source>>,
     data_start: u64,
     index: Metadata,
@@ -48,7 +51,15 @@ impl TensorFile {
         if length != expected {
             return Err(invalid(format!("it has {length} bytes where its header promises {expected}")));
         }
-        Ok(Self { source: Mutex::new(Box::new(source)), data_start, index })
+        Ok(Self(vec![Part { source: Mutex::new(Box::new(source)), data_start, index }]))
+    }
+
+    pub fn joined(shards: Vec<Self>) -> Self {
+        Self(shards.into_iter().flat_map(|shard| shard.0).collect())
+    }
+
+    fn find(&self, name: &str) -> Option<(&Part, &TensorInfo)> {
+        self.0.iter().find_map(|part| Some((part, part.index.info(name)?)))
     }
 
     /// From PyTorch's own format, in which some older models are published. candle reads its tensors and runs nothing.
@@ -58,26 +69,26 @@ impl TensorFile {
     }
 
     pub fn note(&self, key: &str) -> Option<&str> {
-        self.index.metadata().as_ref()?.get(key).map(String::as_str)
+        self.0.first()?.index.metadata().as_ref()?.get(key).map(String::as_str)
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.index.offset_keys()
+        self.0.iter().flat_map(|part| part.index.offset_keys()).collect()
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.index.info(name).map(|info| info.shape.as_slice())
+        self.find(name).map(|(_, info)| info.shape.as_slice())
     }
 
     pub fn stored(&self, name: &str) -> io::Result<Stored> {
-        let info = self.index.info(name).ok_or_else(|| invalid(format!("it has no tensor {name}")))?;
+        let (part, info) = self.find(name).ok_or_else(|| invalid(format!("it has no tensor {name}")))?;
         if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16) {
             return Err(invalid(format!("{name} is {}, not F32, F16 or BF16", info.dtype)));
         }
         let (start, end) = info.data_offsets;
         let mut bytes = vec![0; end - start];
-        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
-        source.seek(SeekFrom::Start(self.data_start + start as u64))?;
+        let mut source = part.source.lock().unwrap_or_else(PoisonError::into_inner);
+        source.seek(SeekFrom::Start(part.data_start + start as u64))?;
         source.read_exact(&mut bytes)?;
         Ok(Stored { dtype: info.dtype, bytes })
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use image::{ImageFormat, ImageReader};
 
-use super::decode::{self, HEAD_BYTES, Refusal};
+use super::decode::{self, Format, HEAD_BYTES, Refusal};
 use super::jpeg;
 use crate::error::Error;
 
@@ -28,7 +28,7 @@ pub fn check(path: &Path) -> Result<(), Box<str>> {
 fn looks_whole(path: &Path) -> Option<()> {
     let (mut file, mut head, mut tail) = (File::open(path).ok()?, Vec::new(), Vec::new());
     file.by_ref().take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-    let format = decode::sniff(&head).ok()?;
+    let Ok(Format::Common(format)) = decode::sniff(&head) else { return None };
     let length = file.seek(SeekFrom::End(-(TAIL_BYTES as i64))).ok()? + TAIL_BYTES;
     file.read_to_end(&mut tail).and_then(|_| file.rewind()).ok()?;
     let ends_well = match format {

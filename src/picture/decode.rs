@@ -7,11 +7,11 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
 
-use super::jpeg;
+use super::{avif, colour, heic, jpeg};
 use crate::error::{At, Error, Result};
 use crate::jobs::catch_panic;
 
-const MAX_PIXELS: u64 = 200_000_000;
+pub const MAX_PIXELS: u64 = 200_000_000;
 const MAX_FILE_BYTES: u64 = 2_000_000_000;
 /// Enough of a file to tell its format.
 pub const HEAD_BYTES: u64 = 64;
@@ -23,10 +23,14 @@ pub enum Refusal {
     Empty,
     #[error("this is a web page, not a picture. Save the picture itself from the browser")]
     WebPage,
-    #[error("this is not a picture that Punchline reads (JPEG, PNG, WebP, GIF, TIFF or BMP)")]
+    #[error("this is not a picture that Punchline reads (JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP)")]
     NotAPicture,
     #[error("Punchline cannot read {0} pictures. Convert this one to JPEG or PNG")]
     Unsupported(&'static str),
+    #[error(
+        "this HEIC picture cannot be opened: {0}. Install libheif's tools (libheif-examples on Debian), or export it as JPEG from your photo app"
+    )]
+    Heic(String),
     #[error("the file is over the size limit of 2 GB")]
     FileTooLarge,
     #[error("the picture is too large: {0} x {1} pixels is over the limit of 200 megapixels")]
@@ -46,13 +50,28 @@ impl From<ImageError> for Refusal {
     }
 }
 
-pub fn sniff(head: &[u8]) -> Result<ImageFormat, Refusal> {
+#[derive(Clone, Copy)]
+pub enum Format {
+    Avif,
+    Heic,
+    Common(ImageFormat),
+}
+
+/// Upright, and in the colours of `profile` if there is one.
+pub struct Decoded {
+    pub pixels: DynamicImage,
+    pub profile: Option<moxcms::ColorProfile>,
+}
+
+pub fn sniff(head: &[u8]) -> Result<Format, Refusal> {
+    let brands = head.get(4..).and_then(|rest| rest.strip_prefix(b"ftyp")).unwrap_or_default();
+    let has_brand = |wanted: &[&[u8]]| brands.chunks(4).take(8).any(|brand| wanted.contains(&brand));
     let text = String::from_utf8_lossy(&head[..head.len().min(HEAD_BYTES as usize)]).to_lowercase();
     match image::guess_format(head) {
-        Ok(ImageFormat::Avif) => Err(Refusal::Unsupported("AVIF")),
-        Ok(format) if format.reading_enabled() => Ok(format),
+        _ if has_brand(&[b"avif", b"avis"]) => Ok(Format::Avif),
+        _ if has_brand(&[b"heic", b"heix", b"mif1"]) => Ok(Format::Heic),
+        Ok(format) if format.reading_enabled() => Ok(Format::Common(format)),
         _ if head.is_empty() => Err(Refusal::Empty),
-        _ if text.contains("ftyphei") || text.contains("ftypmif1") => Err(Refusal::Unsupported("HEIC")),
         _ if text.contains("<html") || text.contains("<!doctype html") => Err(Refusal::WebPage),
         _ => Err(Refusal::NotAPicture),
     }
@@ -73,13 +92,15 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// With `enough`, the result may be reduced as long as its longer side keeps that many pixels.
 pub fn decode(bytes: &[u8], enough: Option<u32>) -> Result<RgbImage, Refusal> {
-    let format = sniff(bytes)?;
-    let (mut pixels, orientation) = match format {
-        ImageFormat::Jpeg => jpeg::decode(bytes, enough)?,
-        _ => unwinding_as_damage(|| decode_other(bytes, format))?,
+    let Decoded { pixels, profile } = match sniff(bytes)? {
+        Format::Common(ImageFormat::Jpeg) => jpeg::decode(bytes, enough)?,
+        Format::Common(format) => unwinding_as_damage(|| decode_other(bytes, format))?,
+        Format::Avif => unwinding_as_damage(|| avif::decode(bytes))?,
+        Format::Heic => unwinding_as_damage(|| decode_other(&heic::to_png(bytes)?, ImageFormat::Png))?,
     };
-    pixels.apply_orientation(orientation);
-    Ok(on_white(pixels))
+    let mut pixels = on_white(pixels);
+    profile.iter().for_each(|profile| colour::to_srgb(&mut pixels, profile));
+    Ok(pixels)
 }
 
 /// libjpeg reports errors by unwinding, and any decoder may panic on a damaged file.
@@ -95,7 +116,7 @@ pub fn check_size(width: u32, height: u32) -> Result<(), Refusal> {
     }
 }
 
-fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), Refusal> {
+fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<Decoded, Refusal> {
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     // The default of 512 MiB would refuse deep pictures that are within our limit.
     let mut limits = Limits::default();
@@ -106,7 +127,10 @@ fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orie
     check_size(width, height)?;
     // Good pixels are worth showing even beside damaged metadata.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    Ok((DynamicImage::from_decoder(decoder)?, orientation))
+    let profile = decoder.icc_profile().ok().flatten().and_then(|icc| colour::parse(&icc));
+    let mut pixels = DynamicImage::from_decoder(decoder)?;
+    pixels.apply_orientation(orientation);
+    Ok(Decoded { pixels, profile })
 }
 
 fn on_white(pixels: DynamicImage) -> RgbImage {

@@ -1,8 +1,12 @@
 //! Pictures: finding them, reading them upright, and resizing them.
 
+mod avif;
+mod boxes;
 mod check;
+mod colour;
 mod decode;
 mod find;
+mod heic;
 mod jpeg;
 mod resize;
 pub mod samples;
@@ -29,6 +33,11 @@ pub struct PictureId(String);
 impl PictureId {
     pub fn of(bytes: &[u8]) -> Self {
         Self(hex::encode(Sha256::digest(bytes)))
+    }
+
+    /// As [`Self::as_str`] gave it.
+    pub fn known(text: String) -> Self {
+        Self(text)
     }
 
     pub fn of_file(path: &Path) -> Result<Self> {
@@ -96,14 +105,22 @@ pub fn format_for(path: &Path) -> Result<ImageFormat> {
 }
 
 /// Sharp enough for the text in a meme.
-pub fn save_jpeg(pixels: &RgbImage, path: &Path) -> Result<()> {
+pub fn jpeg_bytes(pixels: &RgbImage) -> image::ImageResult<Vec<u8>> {
     let mut bytes = Vec::new();
-    JpegEncoder::new_with_quality(&mut bytes, 88).encode_image(pixels).map_err(|error| Error::file(path, error))?;
-    files::write_atomically(path, &bytes)
+    JpegEncoder::new_with_quality(&mut bytes, 88).encode_image(pixels).map(|()| bytes)
 }
 
 pub fn save(pixels: &RgbImage, path: &Path) -> Result<()> {
-    let mut bytes = Cursor::new(Vec::new());
-    pixels.write_to(&mut bytes, format_for(path)?).map_err(|error| Error::file(path, error))?;
-    files::write_atomically(path, bytes.get_ref())
+    let (format, mut bytes) = (format_for(path)?, Cursor::new(Vec::new()));
+    let encoded = match (format, pixels.width().max(pixels.height())) {
+        (ImageFormat::WebP, 16_384..) => {
+            return Err(Error::file(path, "WebP holds 16,383 pixels a side. Save it as PNG"));
+        }
+        (ImageFormat::Jpeg, 65_501..) => {
+            return Err(Error::file(path, "JPEG holds 65,500 pixels a side. Save it as PNG"));
+        }
+        (ImageFormat::Jpeg, _) => jpeg_bytes(pixels),
+        _ => pixels.write_to(&mut bytes, format).map(|()| bytes.into_inner()),
+    };
+    files::write_atomically(path, &encoded.map_err(|error| Error::file(path, error))?)
 }

@@ -1,7 +1,6 @@
 use std::fs;
 
 use image::{DynamicImage, ImageBuffer, Luma, Rgba};
-use rand::{Rng, SeedableRng};
 
 use super::decode::{Refusal, decode};
 use super::*;
@@ -55,21 +54,6 @@ fn a_cut_file_is_refused_in_every_format() {
 }
 
 #[test]
-fn mutated_files_open_or_are_refused() {
-    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-    let mut outcomes = [0, 0];
-    for name in ["exif-6.jpg", "progressive.JPEG", "exif-6.png", "animated.gif"] {
-        for _ in 0..50 {
-            let mut bytes = fs::read(fixture("pictures").join(name)).unwrap();
-            let at = random.random_range(0..bytes.len());
-            bytes[at] ^= 1 << random.random_range(0..8);
-            outcomes[usize::from(decode(&bytes, None).is_ok())] += 1;
-        }
-    }
-    assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");
-}
-
-#[test]
 fn refusals_name_the_file_and_the_cause() {
     let folder = tempfile::tempdir().unwrap();
     for (bytes, cause) in [
@@ -118,4 +102,22 @@ fn a_folder_lists_its_pictures_in_natural_order() {
     }
     let names: Vec<String> = find(folder.path()).unwrap().iter().map(|path| files::name(path)).collect();
     assert_eq!(names, ["B2.png", "b10.JPG"]);
+}
+
+#[test]
+fn avif_keeps_transparency_and_heic_opens_or_says_how_to_convert_it() {
+    let veiled = Picture::open(&fixture("half-clear.avif")).unwrap().pixels;
+    assert!(veiled[(2, 2)].0 == [255; 3] && veiled[(40, 20)].0 != [255; 3]);
+    match Picture::open(&fixture("phone.heic")) {
+        Ok(picture) => assert_eq!(picture.pixels.dimensions(), (96, 64)),
+        Err(error) => assert!(error.to_string().contains("no decoder. Install"), "{error}"),
+    }
+}
+
+#[test]
+fn a_profile_that_is_srgb_changes_no_byte() {
+    let mut pixels = Picture::open(&fixture("pictures/clean.png")).unwrap().pixels;
+    let before = pixels.clone();
+    colour::to_srgb(&mut pixels, &colour::parse(&moxcms::ColorProfile::new_srgb().encode().unwrap()).unwrap());
+    assert!(pixels == before);
 }

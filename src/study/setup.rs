@@ -209,7 +209,7 @@ fn draw(
         }
         let Ok(pixels) = picture::thumbnail(path, PICTURE_SIDE).map_err(pass_over) else { continue };
         let item = items.len() as u32;
-        picture::save_jpeg(&pixels, &picture_in(folder, item))?;
+        picture::save(&pixels, &picture_in(folder, item))?;
 
         let own = || {
             pool.set()

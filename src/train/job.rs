@@ -8,7 +8,6 @@ use super::trainer::{Learner, Trainer};
 use super::{baseline, head, ranker, writer};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::files;
 use crate::hub::Hub;
 use crate::jobs::Reporter;
 
@@ -21,12 +20,8 @@ pub struct Workshop {
 
 impl Workshop {
     pub fn from_environment() -> Self {
-        Self { hub: Hub::from_environment(), features: features_folder() }
+        Self { hub: Hub::from_environment(), features: crate::nn::converted::features_folder() }
     }
-}
-
-pub fn features_folder() -> PathBuf {
-    files::cache_folder().join("features")
 }
 
 /// Does nothing if the run has left the queue since it was picked.

@@ -20,5 +20,5 @@ mod trainer;
 mod writer;
 
 pub use estimate::{Estimate, Estimator, Material};
-pub use job::{Workshop, carry_out, carry_out_queued, features_folder};
+pub use job::{Workshop, carry_out, carry_out_queued};
 pub use recipe::{Recipe, Subject};

@@ -232,12 +232,35 @@ fn models_are_listed_used_offline_and_removed() {
     fs::rename(copy_of(TINY).keep(), snapshots.join("commit")).unwrap();
     let downloaded = || {
         let list = json(&mut offline(&["models", "list"]));
-        list["models"].as_array().unwrap().iter().map(|model| model["downloaded"] == true).collect::<Vec<_>>()
+        let models = list["models"].as_array().unwrap();
+        assert_eq!((&models[0]["default"], &models[1]["writer"]), (&true.into(), &"best".into()));
+        models.iter().filter(|model| model["downloaded"] == true).map(|model| model["name"].clone()).collect::<Vec<_>>()
     };
 
-    assert_eq!(downloaded(), [false, false, true, false, false, false, false, false, false]);
+    assert_eq!(downloaded(), ["tests/tiny"]);
     assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
     assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
+    assert_exit(&mut offline(&["caption", CAT, "--model", "SmolVLM-2.2B"]), 1, &["download HuggingFaceTB/SmolVLM-Instruct"]);
     assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
-    assert_eq!(downloaded(), [false; 8]);
+    assert!(downloaded().is_empty());
+}
+
+#[test]
+fn a_paper_s_system_is_named_by_its_run_and_answers_as_itself() {
+    let networks = tempfile::tempdir().unwrap();
+    for part in
+        ["scores/gpt2", "scores/all-MiniLM-L6-v2", "systems/siglip-base-patch16-224", "systems/clip-vit-base-patch32"]
+    {
+        let copy = copy_of(&format!("tests/fixtures/tiny/{part}"));
+        fs::rename(copy.path(), networks.path().join(Path::new(part).file_name().unwrap())).unwrap();
+    }
+    let clipcap = |words: &[&str]| {
+        let mut command = crate::bare(words);
+        command.args([CAT, "--model", "tests/fixtures/tiny/systems/mlp", "--score-models"]).arg(networks.path());
+        command
+    };
+    let explained = json(&mut clipcap(&["explain", "--caption", "the cat", "--method", "gradcam"]));
+    assert_eq!(explained["model"], "ClipCap");
+    assert_eq!(explained["tokens"], json(&mut clipcap(&["score", "--caption", "the cat", "--only", "rank"]))["tokens"]);
+    assert_exit(&mut clipcap(&["caption", "--writer", "best"]), 2, &["the papers' systems"]);
 }

@@ -5,6 +5,7 @@ mod browser;
 mod commands;
 mod data;
 mod explaining;
+mod making;
 mod metrics;
 mod parity;
 mod scores;

@@ -146,3 +146,14 @@ fn the_real_larger_writer_matches_pytorch() {
     let cases = cases(include_str!("../fixtures/real-writer.jsonl"), 2);
     check_larger_writer(&cases, &["--model", TINY, "--adapter", "none"]);
 }
+
+#[test]
+fn a_model_in_shards_with_the_larger_models_shapes_matches_pytorch() {
+    let flags = ["--model", "tests/fixtures/tiny/sharded"];
+    let case = cases(include_str!("../fixtures/sharded.jsonl"), 1).remove(0);
+    check_score(&case, &flags);
+    METHODS.iter().for_each(|method| check_explanation(&case, method, &flags));
+    let mut fast =
+        punchline(&["score", case["picture"].as_str().unwrap(), "--caption", case["caption"].as_str().unwrap()]);
+    assert!(distance(&json(fast.args(flags).args(["--adapter", "none"]))["logprobs"], &case["logprobs"], 1.0) < 0.1);
+}

@@ -8,7 +8,7 @@ use crate::app::commands::Command;
 use crate::app::settings::Settings;
 use crate::app::theme::{CONTROL_HEIGHT, GAP, LARGE_CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT};
 use crate::app::{Shared, icons, widgets};
-use crate::caption::{Baseline, MAX_CANDIDATES, MAX_COUNT, Writer};
+use crate::caption::{Baseline, Length, MAX_CANDIDATES, MAX_COUNT, Steering, Writer};
 use crate::dataset::Mode;
 use crate::engine::ModelChoice;
 use crate::error::Error;
@@ -21,10 +21,17 @@ const MODES: [(Mode, &str, &str); 2] = [
 ];
 
 /// `None` stands for the papers' systems.
-const WRITERS: [(Option<Writer>, &str, &str); 3] = [
+const WRITERS: [(Option<Writer>, &str, &str); 4] = [
     (Some(Writer::Quick), "Quick", "Writes straight from the picture. Its own jokes seldom work."),
     (Some(Writer::Best), "Best", "A larger model writes from the description. It is slower, and funnier."),
+    (Some(Writer::Server), "Server", "The model on the server that you named in the settings."),
     (None, "Other", "The papers' own systems: ClipCap, BLIP and MTMSG."),
+];
+const LENGTHS: [(Length, &str, &str); 4] = [
+    (Length::Any, "Any", "As long as the joke needs."),
+    (Length::Short, "Short", "Up to 7 words."),
+    (Length::Medium, "Medium", "8 to 13 words."),
+    (Length::Long, "Long", "14 words or more."),
 ];
 /// How many times as long the larger writer takes, once the picture has been looked at.
 const SLOWER: u32 = 4;
@@ -45,10 +52,17 @@ impl Composer {
     }
 
     pub fn show(&mut self, ui: &mut Ui, has_picture: bool, is_writing: bool, shared: &mut Shared) {
-        widgets::segmented(ui, &mut shared.settings.mode, &MODES, vec2(ui.available_width(), CONTROL_HEIGHT));
-        if prompts(ui, &mut shared.settings) {
+        if self.options(ui, shared) {
             shared.commands.push(Command::Write);
         }
+        action(ui, has_picture, is_writing, self.quick_wait, shared);
+        problem(ui, shared);
+    }
+
+    /// Returns whether Enter was pressed in one of the fields.
+    pub fn options(&mut self, ui: &mut Ui, shared: &mut Shared) -> bool {
+        widgets::segmented(ui, &mut shared.settings.mode, &MODES, vec2(ui.available_width(), CONTROL_HEIGHT));
+        let mut is_entered = prompts(ui, &mut shared.settings);
         writers(ui, shared);
         let settings = &mut shared.settings;
         widgets::row(ui, SMALL_CONTROL_HEIGHT, |ui| {
@@ -62,10 +76,26 @@ impl Composer {
             });
         });
         if self.more_options {
+            is_entered |= steering(ui, &mut settings.steering);
             more_options(ui, settings);
+        } else if !settings.steering.avoid.trim().is_empty() || settings.steering.length != Length::Any {
+            let Steering { avoid, length, .. } = &settings.steering;
+            let wishes = [
+                (*length != Length::Any).then(|| format!("{} captions", LENGTHS[*length as usize].1)),
+                (!avoid.trim().is_empty()).then(|| format!("Avoiding {avoid}")),
+            ];
+            ui.add(
+                Label::new(widgets::hint(ui, wishes.into_iter().flatten().collect::<Vec<_>>().join("  ·  ")))
+                    .truncate(),
+            );
         }
-        action(ui, has_picture, is_writing, self.quick_wait, shared);
-        problem(ui, shared);
+        shared.disclosure().into_iter().for_each(|disclosure| {
+            _ = ui.horizontal(|ui| {
+                ui.label(widgets::icon(icons::CLOUD));
+                widgets::advice(ui, disclosure);
+            })
+        });
+        is_entered
     }
 }
 
@@ -82,7 +112,10 @@ fn writers(ui: &mut Ui, shared: &mut Shared) {
             ui.add_enabled(in_use.is_none(), book).on_hover_text(meaning);
             ui.add_space(GAP);
             let size = vec2(ui.available_width().min(WRITER_WIDTH), SMALL_CONTROL_HEIGHT);
-            widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &WRITERS, size));
+            let is_offered =
+                |(writer, ..): &(_, _, _)| *writer != Some(Writer::Server) || shared.model.choice().server.is_some();
+            let offered: Vec<_> = WRITERS.into_iter().filter(is_offered).collect();
+            widgets::from_left(ui, |ui| widgets::segmented(ui, &mut writer, &offered, size));
         });
     });
     if in_use.is_some() {
@@ -99,21 +132,44 @@ fn writers(ui: &mut Ui, shared: &mut Shared) {
 /// Returns whether Enter was pressed in one of the fields.
 fn prompts(ui: &mut Ui, settings: &mut Settings) -> bool {
     widgets::row(ui, CONTROL_HEIGHT, |ui| {
-        let mut send = false;
-        if settings.mode == Mode::Sarcasm {
-            let field = widgets::field(
-                ui,
+        let is_sarcastic = settings.mode == Mode::Sarcasm;
+        let fields = [
+            (
                 &mut settings.hashtag,
                 "Hashtag",
-                "Any hashtag",
+                "Any",
                 Some(icons::HASH),
-                0.42 * ui.available_width(),
-            );
-            send = widgets::entered(&field.on_hover_text("Leave it empty and the model chooses."));
-        }
-        let field = widgets::field(ui, &mut settings.opening, "Start with", "Start with…", None, ui.available_width());
-        widgets::entered(&field.on_hover_text("Words that every caption begins with.")) || send
+                "The hashtag. Leave it empty and the model chooses.",
+            ),
+            (&mut settings.steering.topic, "Topic", "About…", None, "A topic for the captions, such as taxes."),
+            (&mut settings.opening, "Start with", "Start with…", None, "Words that every caption begins with."),
+        ];
+        let count = 2.0 + f32::from(is_sarcastic);
+        let width = ((ui.available_width() + GAP) / count).floor() - GAP;
+        fields.into_iter().skip(usize::from(!is_sarcastic)).fold(
+            false,
+            |is_entered, (text, name, placeholder, glyph, meaning)| {
+                widgets::entered(&widgets::field(ui, text, name, placeholder, glyph, width).on_hover_text(meaning))
+                    | is_entered
+            },
+        )
     })
+}
+
+/// Returns whether Enter was pressed in its field.
+fn steering(ui: &mut Ui, steering: &mut Steering) -> bool {
+    let field = widgets::field(
+        ui,
+        &mut steering.avoid,
+        "Words to avoid",
+        "Words to avoid, between commas",
+        None,
+        ui.available_width(),
+    );
+    widgets::setting_row(ui, "Length", "Not counting the hashtag.", |ui| {
+        widgets::segmented(ui, &mut steering.length, &LENGTHS, vec2(240.0, SMALL_CONTROL_HEIGHT));
+    });
+    widgets::entered(&field)
 }
 
 fn more_options(ui: &mut Ui, settings: &mut Settings) {
@@ -192,7 +248,7 @@ fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, quick_wait: Option<D
             }
             _ => return,
         };
-        ui.add(Label::new(widgets::hint(ui, note)).wrap());
+        widgets::advice(ui, note);
     });
 }
 
@@ -202,6 +258,7 @@ fn problem(ui: &mut Ui, shared: &mut Shared) {
         Error::DamagedModel { .. } => {
             &[("Download again", Command::DownloadModel), ("Open settings…", Command::OpenSettings)]
         }
+        Error::Server { .. } => &[("Try again", Command::Write), ("Open settings…", Command::OpenSettings)],
         Error::Adapter { .. } | Error::File { .. } | Error::Input(_) => &[("Open settings…", Command::OpenSettings)],
         _ => &[("Try again", Command::Write)],
     };

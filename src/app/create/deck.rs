@@ -11,11 +11,6 @@ use crate::picture::PictureId;
 pub const TYPED: &str = "typed";
 pub const EDITED: &str = "edited";
 
-/// The caption as it is shown, copied and explained.
-pub fn full_text(caption: &StoredCaption) -> String {
-    dataset::with_hashtag(caption.hashtag.as_deref(), &caption.text)
-}
-
 pub fn mode_of(caption: &StoredCaption) -> Mode {
     Mode::from_name(&caption.mode).unwrap_or_default()
 }
@@ -39,7 +34,7 @@ impl Deck {
 
     /// Those that were removed too.
     pub fn texts(&self) -> Vec<String> {
-        self.captions.iter().map(full_text).collect()
+        self.captions.iter().map(StoredCaption::answer).collect()
     }
 
     pub fn get(&self, id: i64) -> Option<&StoredCaption> {
@@ -122,7 +117,7 @@ impl Deck {
 
     /// An edited caption is no longer the model's, so it loses its score and its seed.
     pub fn edit(&mut self, id: i64, typed: &str, store: &mut Store) {
-        let Some(old) = self.get(id).filter(|old| !typed.trim().is_empty() && typed.trim() != full_text(old)) else {
+        let Some(old) = self.get(id).filter(|old| !typed.trim().is_empty() && typed.trim() != old.answer()) else {
             return;
         };
         let (hashtag, text) = dataset::split_hashtag(mode_of(old), typed);
@@ -144,7 +139,7 @@ impl Deck {
     pub fn remove(&mut self, id: i64, store: &mut Store) -> Option<StoredCaption> {
         let removed = self.captions.remove(self.captions.iter().position(|caption| caption.id == id)?);
         if [TYPED, EDITED].contains(&removed.source.as_str()) {
-            store.write(move |library| library.delete_caption(id));
+            store.write(move |library| library.delete_captions(&[id]));
         } else {
             self.put(vec![StoredCaption { dismissed: true, ..removed.clone() }], store);
         }

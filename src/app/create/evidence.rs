@@ -55,7 +55,7 @@ impl Evidence {
             model: shared.model.generation(),
             picture: picture.id.clone(),
             mode: deck::mode_of(caption),
-            caption: deck::full_text(caption),
+            caption: caption.answer(),
         });
         if subject != self.subject || !model_is_free {
             (self.subject, self.status) = (subject.clone(), Status::Idle);

@@ -2,7 +2,6 @@
 
 use eframe::egui::{Grid, Label, RichText, ScrollArea, Sense, Ui, Vec2, vec2};
 
-use super::deck;
 use super::evidence::{Evidence, Status};
 use crate::app::commands::Command;
 use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, WIDE, palette};
@@ -24,7 +23,7 @@ pub fn show(ui: &mut Ui, caption: &StoredCaption, evidence: &mut Evidence, point
         ui.set_width(ui.available_width());
         let tallest = MOST_LINES * (words::chip_height(theme::LARGE_TEXT) + HALF);
         ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| {
-            tinted(ui, &deck::full_text(caption), evidence.explanation());
+            tinted(ui, &caption.answer(), evidence.explanation());
         });
         ui.spacing_mut().item_spacing.y = HALF;
         evidence.explanation().into_iter().for_each(|explanation| origins::shares(ui, explanation, None));
@@ -111,6 +110,9 @@ fn note(ui: &mut Ui, source: &str, evidence: &mut Evidence, shared: &mut Shared)
                     format!("{name} explains {}'s caption. ", author.label())
                 }
                 _ if source == Source::Best.name() => format!("{name} explains the larger writer's caption. "),
+                _ if source == Source::Server.name() => {
+                    format!("{name}, which is local, explains the server's caption. ")
+                }
                 _ if source == Source::Book.name() => format!("{name} explains this line of the joke book. "),
                 _ if source == Source::Quick.name() && explainer.is_some() => {
                     format!("{name} explains the quick writer's caption. ")

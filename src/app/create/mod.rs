@@ -25,12 +25,13 @@ use super::intake::Intake;
 use super::model::Task;
 use super::theme::{self, GAP, WIDE, palette};
 use super::{Shared, origins};
-use crate::caption::{self, Request, Writer, Written};
+use crate::caption::{self, Request, Steering, Writer, Written};
 use crate::dataset::Mode;
 use crate::jobs::Wake;
+use crate::library::StoredCaption;
 use crate::picture::PictureId;
 use cards::Cards;
-use composer::Composer;
+pub use composer::Composer;
 use description::Descriptions;
 use evidence::Evidence;
 use filmstrip::Filmstrip;
@@ -91,18 +92,18 @@ impl Create {
 
     /// The listed captions of the picture in view.
     pub fn captions(&self) -> Vec<(String, Mode)> {
-        self.cards.listed().map(|caption| (deck::full_text(caption), deck::mode_of(caption))).collect()
+        self.cards.listed().map(|caption| (caption.answer(), deck::mode_of(caption))).collect()
     }
 
     pub fn selected_caption(&self) -> Option<(String, Mode)> {
-        self.cards.selected().map(|caption| (deck::full_text(caption), deck::mode_of(caption)))
+        self.cards.selected().map(|caption| (caption.answer(), deck::mode_of(caption)))
     }
 
     /// In the place of a picture that is not there to show.
     pub fn show_absence(&mut self, ui: &mut Ui, shared: &mut Shared, intake: &mut Intake) {
         match self.filmstrip.current() {
             Some(_) => _ = self.viewer.show(ui, None, &mut shared.commands),
-            None => self.welcome.show(ui, &mut shared.commands, intake),
+            None => self.welcome.show(ui, shared.disclosure(), &mut shared.commands, intake),
         }
     }
 
@@ -114,13 +115,29 @@ impl Create {
         }
     }
 
+    pub fn reread_captions(&mut self, shared: &Shared) {
+        self.cards.reread(&shared.store);
+    }
+
+    pub fn select_later(&mut self, picture: PictureId, caption: i64) {
+        self.cards.awaited = Some((picture, caption));
+    }
+
+    pub fn show_filmstrip(&mut self, ui: &mut Ui, shared: &mut Shared) {
+        let bar = Frame::new().fill(palette(ui).panel).inner_margin(theme::margin(GAP, GAP));
+        Panel::bottom("filmstrip")
+            .resizable(false)
+            .frame(bar)
+            .show(ui, |ui| self.filmstrip.show(ui, &mut shared.commands));
+    }
+
     pub fn finish_editing(&mut self, shared: &mut Shared) {
         self.cards.finish_editing(&mut shared.store);
     }
 
     /// Takes in finished jobs, and starts those that the picture and caption in view call for.
-    /// While Explain `is_explaining`, it has the model to itself.
-    pub fn poll(&mut self, ctx: &Context, is_explaining: bool, shared: &mut Shared) {
+    /// While another workspace is shown, that has the model to itself.
+    pub fn poll(&mut self, ctx: &Context, is_hidden: bool, shared: &mut Shared) {
         let path = self.filmstrip.current();
         shared.settings.picture = path.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default();
         self.viewer.follow(path, ctx, &mut shared.store);
@@ -146,7 +163,7 @@ impl Create {
             self.writing = None;
         }
         let subject = self.viewer.picture().zip(self.cards.selected());
-        self.evidence.follow(subject, self.writing.is_none() && !is_explaining, shared);
+        self.evidence.follow(subject, self.writing.is_none() && !is_hidden, shared);
         self.marks.follow(
             self.viewer.picture(),
             &self.cards.listed_texts(),
@@ -155,7 +172,7 @@ impl Create {
             shared,
         );
         self.layers.follow(self.viewer.picture(), shared);
-        let is_needed = is_explaining || self.writing.is_some() || self.evidence.is_working();
+        let is_needed = is_hidden || self.writing.is_some() || self.evidence.is_working();
         let described = self.lookahead.follow(self.viewer.picture(), &self.filmstrip.nearby(), is_needed, shared);
         described.into_iter().for_each(|(picture, description)| self.descriptions.learn(picture, description));
         self.viewer.picture().into_iter().for_each(|picture| self.descriptions.follow(&picture.id, shared));
@@ -163,7 +180,10 @@ impl Create {
 
     pub fn carry_out(&mut self, command: Command, ctx: &Context, shared: &mut Shared) {
         match command {
-            Command::Write => self.write(shared),
+            Command::Write => self.write(None, shared),
+            Command::MoreLikeThis => {
+                self.cards.selected().cloned().into_iter().for_each(|it| self.write(Some(&it), shared))
+            }
             Command::Cancel => {
                 // Not the explanation that a cancelled request would make way for.
                 if self.writing.take().is_none() {
@@ -182,7 +202,7 @@ impl Create {
         }
     }
 
-    fn write(&mut self, shared: &mut Shared) {
+    fn write(&mut self, like: Option<&StoredCaption>, shared: &mut Shared) {
         let Some(picture) = self.viewer.picture().filter(|_| self.writing.is_none()).map(Arc::clone) else { return };
         let settings = &shared.settings;
         // A fixed seed promises the same captions again.
@@ -190,6 +210,10 @@ impl Create {
         let mut request =
             Request { description: self.descriptions.correction(&picture.id), ..settings.request(shared.writer()) };
         request.book.known = known;
+        if let Some(example) = like {
+            (request.mode, request.hashtag) = (deck::mode_of(example), example.hashtag.clone());
+            request.steering = Steering { like: example.answer(), ..request.steering };
+        }
         if request.writer == Writer::Best && !shared.model.has_larger() {
             shared.model.unload();
         }
@@ -233,10 +257,7 @@ impl Create {
             }
             self.layers.status(ui);
         });
-        Panel::bottom("filmstrip")
-            .resizable(false)
-            .frame(bar(GAP, GAP))
-            .show(ui, |ui| self.filmstrip.show(ui, &mut shared.commands));
+        self.show_filmstrip(ui, shared);
 
         canvas.show(ui, |ui| {
             if let Some(caption) = self.cards.selected() {

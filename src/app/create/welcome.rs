@@ -27,7 +27,7 @@ impl Welcome {
         Self { decoding: Some(Worker::spawn("samples", (), wake.clone()).submit(decode)), previews: Vec::new() }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, commands: &mut Vec<Command>, intake: &mut Intake) {
+    pub fn show(&mut self, ui: &mut Ui, disclosure: Option<String>, commands: &mut Vec<Command>, intake: &mut Intake) {
         if let Some(decoded) = self.decoding.as_ref().and_then(|job| job.poll(drop)) {
             let upload =
                 |pixels| ui.ctx().load_texture("sample", widgets::colour_image(pixels), TextureOptions::LINEAR);
@@ -42,7 +42,8 @@ impl Welcome {
                 RichText::new(icons::SPEECH).font(theme::filled_icons(theme::HUGE_ICON)).color(colours.accent_ink),
             );
             ui.label(widgets::bold("Every picture has a punchline", theme::TITLE_TEXT));
-            let invitation = "Drop a picture here, paste one, or open one. It never leaves this computer.";
+            let fate = disclosure.as_deref().unwrap_or("It never leaves this computer.");
+            let invitation = format!("Drop a picture here, paste one, or open one. {fate}");
             ui.label(RichText::new(invitation).size(theme::CAPTION_TEXT).color(colours.muted));
             ui.add_space(WIDE);
             centred_row(ui, 2.0 * BUTTON_WIDTH + GAP, |ui| {

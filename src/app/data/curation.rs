@@ -8,14 +8,14 @@ use eframe::egui::{DragValue, Frame, Label, Panel, RichText, ScrollArea, Ui, Vec
 use crate::app::chooser::discard;
 use crate::app::commands::Command;
 use crate::app::effort::Effort;
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
 use crate::app::theme::{self, GAP, HALF, SMALL_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{Shared, icons, widgets};
 use crate::curate::{Catch, Filter, Review, Rules};
 use crate::dataset::DataSet;
 use crate::files;
-use crate::jobs::{Job, Wake, Worker};
+use crate::jobs::{Wake, Worker};
 use crate::score::Scorer;
 
 const SIDE_WIDTH: f32 = 312.0;
@@ -31,7 +31,7 @@ pub struct Curation {
     opened: Option<Filter>,
     out: String,
     written: Effort<PathBuf>,
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
 }
 
 /// A set that is being written is cleared away before the program ends.
@@ -51,7 +51,7 @@ impl Curation {
             opened: None,
             out: String::new(),
             written: Effort::Unasked,
-            picking: None,
+            picking: Picking::default(),
         }
     }
 
@@ -81,12 +81,9 @@ impl Curation {
     }
 
     pub fn poll(&mut self, shared: &mut Shared) {
-        if let Some(answer) = self.picking.as_ref().and_then(|job| job.poll(drop)) {
-            self.picking = None;
-            if let Ok(Some(folder)) = answer.map_err(|error| shared.notices.warn(error)) {
-                self.rules.classifier = Some(folder);
-                self.rules.filters.insert(Filter::Unsafe);
-            }
+        if let Some(((), path)) = self.picking.poll(&mut shared.notices) {
+            self.rules.classifier = Some(path);
+            self.rules.filters.insert(Filter::Unsafe);
         }
         self.review.poll();
         let was_writing = self.written.is_working();
@@ -170,8 +167,8 @@ impl Curation {
                         Filter::Unsafe => {
                             let chosen = rules.classifier.as_deref().map_or("Classifier…".to_owned(), files::name);
                             if ui.button(RichText::new(format!("{chosen:.14}")).small()).clicked() {
-                                self.picking =
-                                    Some(intake.pick_folder("Choose a folder with a classifier's model.onnx"));
+                                self.picking
+                                    .start((), intake.pick_folder("Choose a folder with a classifier's model.onnx"));
                             }
                             return;
                         }

@@ -10,19 +10,19 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{CentralPanel, Context, Frame, Label, Panel, Ui, vec2};
+use eframe::egui::{CentralPanel, Frame, Label, Panel, Ui, vec2};
 
 use super::chooser::{Chooser, discard};
 use super::commands::Command;
 use super::effort::Effort;
-use super::intake::Intake;
+use super::intake::{Intake, Picking};
 use super::notices::Notices;
 use super::theme::{self, CONTROL_HEIGHT, GAP, WIDE, palette};
 use super::thumbnails::Thumbnails;
 use super::{Shared, widgets};
 use crate::dataset::{DataSet, Purpose};
 use crate::files;
-use crate::jobs::{Job, Wake, Worker};
+use crate::jobs::{Wake, Worker};
 use crate::profile::{Among, DEFAULT_SAMPLE, Profile, Sampling};
 use browse::Browser;
 use curation::Curation;
@@ -39,7 +39,7 @@ enum View {
 
 struct Side {
     chooser: Chooser,
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
     /// What `profile` is of.
     set: Option<Arc<DataSet>>,
     profile: Effort<Profile>,
@@ -47,17 +47,18 @@ struct Side {
 
 impl Side {
     fn new(data_folder: &Path, wake: &Wake) -> Self {
-        Self { chooser: Chooser::new(data_folder, wake), picking: None, set: None, profile: Effort::Unasked }
+        Self {
+            chooser: Chooser::new(data_folder, wake),
+            picking: Picking::default(),
+            set: None,
+            profile: Effort::Unasked,
+        }
     }
 
     /// Returns whether it has another set now.
     fn poll(&mut self, shared: &mut Shared) -> bool {
-        if let Some(answer) = self.picking.as_ref().and_then(|job| job.poll(drop)) {
-            self.picking = None;
-            answer.map_or_else(
-                |error| shared.notices.warn(error),
-                |path| path.into_iter().for_each(|it| self.chooser.open(it)),
-            );
+        if let Some(((), path)) = self.picking.poll(&mut shared.notices) {
+            self.chooser.open(path);
         }
         self.chooser.poll(Purpose::Writing);
         self.profile.poll();
@@ -106,8 +107,8 @@ impl Data {
     }
 
     /// What is dropped goes to a side that has no set, or else replaces the first.
-    pub fn receive(&mut self, ctx: &Context, notices: &mut Notices) {
-        if let Some(path) = ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned())) {
+    pub fn receive(&mut self, dropped: Vec<PathBuf>, notices: &mut Notices) {
+        if let Some(path) = dropped.into_iter().next() {
             let place = self.sides.iter().position(|side| side.set.is_none()).unwrap_or(0);
             if self.curation.is_working() && place == 0 {
                 return notices.warn("this set is being curated. Wait for that or cancel it, and then drop the other");

@@ -5,10 +5,10 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{CentralPanel, Context, Frame, Ui, vec2};
+use eframe::egui::{CentralPanel, Frame, Ui, vec2};
 
 use super::commands::Command;
-use super::intake::Intake;
+use super::intake::{Intake, Picking};
 use super::model::Task;
 use super::theme::{CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT, palette};
 use super::train::Train;
@@ -18,7 +18,6 @@ use crate::dataset::{Mode, Split};
 use crate::error::Result;
 use crate::evaluate::{self, DEFAULT_PICTURES, Plan};
 use crate::files::typed_path;
-use crate::jobs::Job;
 use crate::markup::Table;
 
 const BUTTON_WIDTH: f32 = 168.0;
@@ -45,7 +44,7 @@ pub struct Evaluate {
     meteor_jar: String,
     spice_jar: String,
     more_options: bool,
-    picking: Option<(Wanted, Job<Option<PathBuf>>)>,
+    picking: Picking<Wanted>,
     task: Option<Task<Shown>>,
     shown: Option<Result<Shown>>,
     is_fresh: bool,
@@ -59,7 +58,7 @@ impl Evaluate {
             meteor_jar: String::new(),
             spice_jar: String::new(),
             more_options: false,
-            picking: None,
+            picking: Picking::default(),
             task: None,
             shown: None,
             is_fresh: false,
@@ -74,9 +73,8 @@ impl Evaluate {
     }
 
     /// The first file that is dropped is the references, and the rest are predictions.
-    pub fn receive(&mut self, ctx: &Context) {
-        for path in ctx.input(|input| input.raw.dropped_files.iter().map(|it| it.path().to_owned()).collect::<Vec<_>>())
-        {
+    pub fn receive(&mut self, dropped: Vec<PathBuf>) {
+        for path in dropped {
             self.take(if self.references.trim().is_empty() { Wanted::References } else { Wanted::Predictions }, path);
         }
     }
@@ -94,14 +92,7 @@ impl Evaluate {
     }
 
     pub fn poll(&mut self, shared: &mut Shared) {
-        if let Some((wanted, answer)) = self.picking.as_ref().and_then(|(wanted, job)| Some((*wanted, job.poll(drop)?)))
-        {
-            self.picking = None;
-            answer.map_or_else(
-                |error| shared.notices.warn(error),
-                |path| path.into_iter().for_each(|it| self.take(wanted, it)),
-            );
-        }
+        self.picking.poll(&mut shared.notices).into_iter().for_each(|(wanted, path)| self.take(wanted, path));
         if let Some(outcome) = self.task.as_mut().and_then(|task| shared.model.poll(task, &mut shared.notices)) {
             (self.task, self.shown, self.is_fresh) = (None, Some(outcome), true);
         }
@@ -115,10 +106,10 @@ impl Evaluate {
                 widgets::section(ui, |ui| {
                     widgets::heading_row(ui, "Systems", "The others are tested against the first.", |_| {});
                     if contenders::show(ui, &mut self.plan.systems, None, train, &shared.model) {
-                        self.picking = Some((
+                        self.picking.start(
                             Wanted::Predictions,
                             intake.pick_file("Choose the predictions", &["csv", "tsv", "jsonl"]),
-                        ));
+                        );
                     }
                     self.options(ui);
                     self.launcher(ui, shared);
@@ -148,11 +139,11 @@ impl Evaluate {
         });
         ui.horizontal(|ui| {
             if widgets::action(ui, icons::FOLDER, "Folder…", "Any data set that Train reads.") {
-                self.picking = Some((Wanted::References, intake.pick_folder("Choose the references")));
+                self.picking.start(Wanted::References, intake.pick_folder("Choose the references"));
             }
             if widgets::action(ui, icons::FILE, "Table…", "A caption table, COCO's JSON or one of MuSG's files.") {
                 let job = intake.pick_file("Choose the references", &["csv", "tsv", "jsonl", "json", "txt"]);
-                self.picking = Some((Wanted::References, job));
+                self.picking.start(Wanted::References, job);
             }
             widgets::field(
                 ui,

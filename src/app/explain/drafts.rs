@@ -52,6 +52,7 @@ impl Drafts {
             hashtag: None,
             opening: String::new(),
             book: Browsing::default(),
+            steering: Default::default(),
             ..usual
         }
     }

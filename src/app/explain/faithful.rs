@@ -58,7 +58,7 @@ impl Faithful {
         widgets::page(ui, "faithfulness", |ui| {
             widgets::section(ui, |ui| {
                 ui.label(widgets::bold("Is the map faithful?", theme::CAPTION_TEXT));
-                ui.add(Label::new(widgets::hint(ui, MEANING)).wrap());
+                widgets::advice(ui, MEANING);
                 if let Some((.., State::Working(task))) = &self.0 {
                     if widgets::waiting(ui, task.progress.as_ref(), "Cancel the measuring") {
                         self.cancel();
@@ -151,6 +151,6 @@ pub fn results(ui: &mut Ui, maps: &[Summary], note: &str) {
                 ui.end_row();
             }
         });
-        ui.add(Label::new(widgets::hint(ui, note)).wrap());
+        widgets::advice(ui, note);
     });
 }

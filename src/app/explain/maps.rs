@@ -162,7 +162,7 @@ impl Explain {
     fn words(&mut self, ui: &mut Ui, place: usize, size: f32, pointed: Option<&Pick>) {
         let pane = &self.panes[place];
         let Some(inquiry) = &pane.inquiry else {
-            ui.add(Label::new(widgets::hint(ui, NO_CAPTION)).wrap());
+            widgets::advice(ui, NO_CAPTION);
             return;
         };
         let (mut hovered, mut clicked) = (None, None);
@@ -253,7 +253,7 @@ impl Explain {
         });
         let Some(((a, b), difference)) = maps.zip(difference) else { return };
         within(ui, plan.words, "difference's meaning", |ui| {
-            ui.add(Label::new(widgets::hint(ui, "Orange is where A is stronger, and purple where B is.")).wrap());
+            widgets::advice(ui, "Orange is where A is stronger, and purple where B is.");
         });
         let note = a.correlation(&b).map_or("A map is flat".to_owned(), |value| format!("Correlation {value:.2}"));
         within(ui, plan.footer, "difference's footer", |ui| {

@@ -38,7 +38,7 @@ impl Explain {
             } else {
                 MEANING
             };
-            ui.add(Label::new(widgets::hint(ui, note)).wrap());
+            widgets::advice(ui, note);
             let Some(explanation) = explanation.filter(|_| !is_judge) else { return };
             let Ok(values) = explanation.matrix(pane.saliency) else { return };
             let settled = |token| {

@@ -20,7 +20,7 @@ use eframe::egui::{CentralPanel, Frame, Label, Panel, ScrollArea, Ui, vec2};
 use super::Shared;
 use super::commands::Command;
 use super::create::Create;
-use super::intake::Intake;
+use super::intake::{Intake, Picking};
 use super::theme::{self, CONTROL_HEIGHT, GAP, WIDE, palette};
 use super::widgets;
 use super::words::Tint;
@@ -71,7 +71,7 @@ pub struct Explain {
     faithful: Faithful,
     survey: Survey,
     exporter: Worker<()>,
-    picking: Option<(Job<Option<PathBuf>>, Errand)>,
+    picking: Picking<Errand>,
     exporting: Option<Job<PathBuf>>,
 }
 
@@ -98,7 +98,7 @@ impl Explain {
             faithful: Faithful::default(),
             survey: Survey::new(wake),
             exporter: Worker::spawn("figures", (), wake.clone()),
-            picking: None,
+            picking: Picking::default(),
             exporting: None,
         }
     }
@@ -125,17 +125,11 @@ impl Explain {
         self.faithful.follow(inquiry, shared);
         self.survey.poll(shared);
 
-        if let Some((job, errand)) = &self.picking
-            && let (Some(answer), errand) = (job.poll(drop), *errand)
-        {
-            self.picking = None;
-            match (answer, errand) {
-                (Ok(Some(folder)), Errand::Export) => self.export(folder, create.viewer.path(), shared),
-                (Ok(Some(folder)), Errand::Adapter) => self.panes[self.active].use_adapter(folder),
-                (Ok(Some(folder)), Errand::Model) => self.panes[self.active].use_model(folder),
-                (Ok(None), _) => {}
-                (Err(error), _) => shared.notices.warn(error),
-            }
+        match self.picking.poll(&mut shared.notices) {
+            Some((Errand::Export, folder)) => self.export(folder, create.viewer.path(), shared),
+            Some((Errand::Adapter, folder)) => self.panes[self.active].use_adapter(folder),
+            Some((Errand::Model, folder)) => self.panes[self.active].use_model(folder),
+            None => {}
         }
         if let Some(outcome) = self.exporting.as_ref().and_then(|job| job.poll(drop)) {
             self.exporting = None;
@@ -183,8 +177,8 @@ impl Explain {
                 (self.active, self.view) = (self.panes.len() - 1, View::Maps);
             }
             Command::ExportFigure => {
-                self.picking =
-                    Some((intake.pick_folder("Choose where to save the figure and its values"), Errand::Export));
+                self.picking
+                    .start(Errand::Export, intake.pick_folder("Choose where to save the figure and its values"));
             }
             Command::Cancel if self.view == View::DataSet => self.survey.cancel(),
             Command::Cancel => {

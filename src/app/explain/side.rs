@@ -32,7 +32,7 @@ fn list(ui: &mut Ui, name: &str, meaning: &str, chosen: String, items: impl FnOn
 }
 
 fn sentence(ui: &mut Ui, text: &str) {
-    ui.add(Label::new(widgets::hint(ui, text)).wrap());
+    widgets::advice(ui, text);
 }
 
 impl Explain {
@@ -53,7 +53,7 @@ impl Explain {
             caption(ui, pane, create, shared.settings.mode);
         }
         if let Some(errand) = source(ui, pane, adapters, shared) {
-            self.picking = Some((intake.pick_folder("Choose its folder"), errand));
+            self.picking.start(errand, intake.pick_folder("Choose its folder"));
         }
         if self.view != View::WhatIf {
             ui.separator();

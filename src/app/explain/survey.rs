@@ -7,7 +7,7 @@ use eframe::egui::{Button, DragValue, Grid, Label, Ui};
 
 use super::faithful;
 use super::pane::Pane;
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
 use crate::app::model::Task;
 use crate::app::theme::{self, CONTROL_HEIGHT, SMALL_CONTROL_HEIGHT, WIDE};
 use crate::app::{Shared, widgets};
@@ -45,7 +45,7 @@ pub struct Survey {
     worker: Worker<()>,
     path: String,
     pictures: usize,
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
     run: Option<Run>,
     found: Vec<(Case, Found)>,
     skipped: Vec<String>,
@@ -64,7 +64,7 @@ impl Survey {
             worker,
             path,
             pictures: 50,
-            picking: None,
+            picking: Picking::default(),
             run: None,
             found,
             skipped,
@@ -89,12 +89,8 @@ impl Survey {
     }
 
     pub fn poll(&mut self, shared: &mut Shared) {
-        if let Some(answer) = self.picking.as_ref().and_then(|job| job.poll(drop)) {
-            self.picking = None;
-            answer.map_or_else(
-                |error| shared.notices.warn(error),
-                |path| path.iter().for_each(|it| self.path = it.display().to_string()),
-            );
+        if let Some(((), path)) = self.picking.poll(&mut shared.notices) {
+            self.path = path.display().to_string();
         }
         if let Some(figures) = self.summing.as_ref().and_then(|job| job.poll(drop)) {
             (self.summing, self.figures) = (None, figures.unwrap_or_default());
@@ -189,7 +185,7 @@ impl Survey {
             {
                 widgets::section(ui, |ui| {
                     table(ui, heading, lines);
-                    ui.add(Label::new(widgets::hint(ui, &note)).wrap());
+                    widgets::advice(ui, &note);
                 });
             }
         });
@@ -199,7 +195,7 @@ impl Survey {
         ui.label(widgets::bold("Across a data set", theme::CAPTION_TEXT));
         let meaning =
             "OxfordTVG-HIC says that pronouns carry the humour. To test that, choose the humour judge at the right.";
-        ui.add(Label::new(widgets::hint(ui, meaning)).wrap());
+        widgets::advice(ui, meaning);
         if let Some(Run { cases, done, task, .. }) = &self.run {
             let stage = if cases.is_empty() {
                 "Reading the data set".to_owned()
@@ -216,11 +212,11 @@ impl Survey {
         widgets::row(ui, CONTROL_HEIGHT, |ui| {
             widgets::from_right(ui, |ui| {
                 if ui.button("Table…").clicked() {
-                    self.picking =
-                        Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
+                    self.picking
+                        .start((), intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
                 }
                 if ui.button("Folder…").clicked() {
-                    self.picking = Some(intake.pick_folder("Choose a data set's folder"));
+                    self.picking.start((), intake.pick_folder("Choose a data set's folder"));
                 }
                 widgets::field(
                     ui,

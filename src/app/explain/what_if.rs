@@ -230,7 +230,7 @@ impl WhatIf {
     fn result(&mut self, ui: &mut Ui) {
         let Some(Trial { odds, humour, .. }) = &self.trial else {
             let advice = "Paint over part of the picture to see what each token loses, or drag a box to write about what is in it.";
-            ui.add(Label::new(widgets::hint(ui, advice)).wrap());
+            widgets::advice(ui, advice);
             return;
         };
         let (text, [before, after]) = match odds {

@@ -106,9 +106,9 @@ impl Rate {
         }
     }
 
-    pub fn receive(&mut self, ctx: &Context) {
+    pub fn receive(&mut self, dropped: Vec<PathBuf>) {
         if !self.is_rating() {
-            self.open(ctx.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect()));
+            self.open(dropped);
         }
     }
 

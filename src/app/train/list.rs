@@ -29,7 +29,7 @@ pub fn show(
     });
     if views.is_empty() {
         let advice = "None yet. Choose some data and start one. A run goes on if you close the window.";
-        ui.add(Label::new(widgets::hint(ui, advice)).wrap());
+        widgets::advice(ui, advice);
     }
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         for view in views.iter().rev() {

@@ -14,7 +14,7 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
+use eframe::egui::{CentralPanel, Frame, Panel, Ui};
 
 use super::Shared;
 use super::commands::Command;
@@ -110,8 +110,8 @@ impl Train {
     }
 
     /// Takes a data set or a recipe that was dropped on the window.
-    pub fn receive(&mut self, ctx: &Context) {
-        if let Some(path) = ctx.input(|input| Some(input.raw.dropped_files.first()?.path().to_owned())) {
+    pub fn receive(&mut self, dropped: Vec<PathBuf>) {
+        if let Some(path) = dropped.into_iter().next() {
             self.selected = None;
             self.form.open(path);
         }

@@ -3,10 +3,12 @@
 use std::ops::RangeInclusive;
 
 use eframe::egui::{
-    Align, DragValue, Frame, Layout, Role, ScrollArea, Sense, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, emath, vec2,
+    Align, Context, DragValue, Frame, Id, Layout, Modal, ModalResponse, RichText, Role, ScrollArea, Sense, Stroke, Ui,
+    UiBuilder, Vec2, WidgetInfo, emath, vec2,
 };
 
 use super::bold;
+use crate::app::icons;
 use crate::app::theme::{self, GAP, HALF, RADIUS, SMALL_CONTROL_HEIGHT, WIDE, palette};
 
 /// Of a box that holds a number.
@@ -113,5 +115,45 @@ pub fn setting_row(ui: &mut Ui, name: &str, meaning: &str, control: impl FnOnce(
 pub fn number<T: emath::Numeric>(ui: &mut Ui, name: &str, meaning: &str, value: &mut T, range: RangeInclusive<T>) {
     setting_row(ui, name, meaning, |ui| {
         ui.add_sized(NUMBER_SIZE, DragValue::new(value).range(range).speed(0.1)).accessible_name(format!("Set {name}"));
+    });
+}
+
+/// A window over everything else, which keeps the keyboard until it is closed.
+pub fn dialog<R>(ctx: &Context, name: &str, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> ModalResponse<R> {
+    let style = ctx.global_style();
+    Modal::new(Id::unique(name)).frame(Frame::window(&style).fill(style.visuals.panel_fill)).show(ctx, |ui| {
+        ui.set_width(width);
+        contents(ui)
+    })
+}
+
+/// With `extras` before its button to close. Returns whether that was clicked.
+pub fn dialog_title(ui: &mut Ui, title: &str, extras: impl FnOnce(&mut Ui)) -> bool {
+    let closed = row(ui, theme::CONTROL_HEIGHT, |ui| {
+        ui.heading(title);
+        from_right(ui, |ui| {
+            let close = super::icon_button(
+                ui,
+                icons::CLOSE,
+                &format!("Close {}", title.to_lowercase()),
+                theme::CONTROL_HEIGHT,
+                None,
+            );
+            extras(ui);
+            close.clicked()
+        })
+    });
+    ui.add_space(GAP);
+    closed
+}
+
+/// In the place of a list that has nothing in it.
+pub fn empty_state(ui: &mut Ui, glyph: &str, title: &str, advice: &str) {
+    ui.add_space(2.0 * WIDE);
+    ui.vertical_centered(|ui| {
+        ui.set_max_width(16.0 * WIDE);
+        ui.label(RichText::new(glyph).font(theme::icons(theme::HUGE_ICON)).color(palette(ui).muted));
+        ui.label(bold(title, theme::CAPTION_TEXT));
+        ui.label(RichText::new(advice).color(palette(ui).muted));
     });
 }

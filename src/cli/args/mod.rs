@@ -3,6 +3,8 @@
 mod data;
 mod eval;
 mod explaining;
+mod making;
+mod model;
 mod study;
 
 use std::path::PathBuf;
@@ -10,17 +12,20 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::batch::Shard;
 use crate::caption::{
-    DEFAULT_BOOK_LINES, DEFAULT_CANDIDATES, DEFAULT_COUNT, DEFAULT_CREATIVITY, MAX_CANDIDATES, MAX_COUNT, Writer,
+    DEFAULT_BOOK_LINES, DEFAULT_CANDIDATES, DEFAULT_COUNT, DEFAULT_CREATIVITY, Length, MAX_CANDIDATES, MAX_COUNT,
+    Writer,
 };
 use crate::dataset::{self, Mode};
-use crate::device::{Device, Precision};
-use crate::engine::{AdapterChoice, ModelChoice};
+use crate::engine::catalogue::Size;
 use crate::hub::ModelName;
-use crate::score::{Measure, Network, ScoreChoice};
+use crate::score::{Measure, Network};
 pub use data::{CurateArgs, DatasetAction, DatasetArgs, PerceiveArgs, StatsArgs};
 pub use eval::EvalArgs;
 pub use explaining::{ExplainArgs, FaithfulnessArgs, WordsArgs};
+pub use making::{BatchAction, BatchArgs, ExportArgs, LibraryAction, LibraryArgs, RenderArgs};
+pub use model::ModelFlags;
 pub use study::{NewStudyArgs, RatingsArgs, StudyAction, StudyArgs};
 
 /// Writes funny and sarcastic captions for pictures, and shows what the model looked at.
@@ -42,6 +47,12 @@ pub struct Arguments {
 pub enum Command {
     /// Write captions for pictures, best first
     Caption(CaptionArgs),
+    /// Set a caption on a picture
+    Render(RenderArgs),
+    /// Caption a folder as a job that can be paused, shared out and exported
+    Batch(BatchArgs),
+    /// Search or back up the studio's captions
+    Library(LibraryArgs),
     /// Print every candidate from each source as a caption table, to be rated
     Candidates(CandidatesArgs),
     /// Give a caption's humour, benign, fluency and rank scores, and how likely each token is
@@ -68,76 +79,8 @@ pub enum Command {
     Bench(BenchArgs),
     /// List, download and remove models
     Models(ModelsArgs),
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Model")]
-pub struct ModelFlags {
-    /// Where to run; a device that fails falls back to the CPU [default: auto]
-    #[arg(long, global = true, ignore_case = true)]
-    device: Option<Device>,
-    /// Run on the GPU whose name contains this; implies `--device wgpu`
-    #[arg(long, global = true, value_name = "NAME")]
-    gpu: Option<String>,
-    /// The arithmetic to use [default: fast]
-    #[arg(long, global = true, ignore_case = true)]
-    precision: Option<Precision>,
-    /// A SmolVLM on Hugging Face or in a folder, or one of the papers' systems: clipcap, blip or mtmsg
-    #[arg(long, global = true, value_name = "NAME|DIR")]
-    model: Option<String>,
-    /// A LoRA adapter in PEFT's format, or a run of one of those systems, in place of the built-in weights
-    #[arg(long, global = true, value_name = "DIR|none")]
-    adapter: Option<PathBuf>,
-    /// The larger writer's model: a Llama on Hugging Face, or a folder that holds one
-    #[arg(long, global = true, value_name = "NAME|DIR")]
-    writer_model: Option<String>,
-    /// The larger writer's adapter
-    #[arg(long, global = true, value_name = "DIR|none")]
-    writer_adapter: Option<PathBuf>,
-    /// A trained ranker, in place of the built-in one; `none` ranks by likelihood
-    #[arg(long, global = true, value_name = "DIR|none")]
-    ranker: Option<PathBuf>,
-    /// A trained humour judge; `none` turns the humour score off
-    #[arg(long, global = true, value_name = "DIR|none")]
-    judge: Option<PathBuf>,
-    /// A trained benign head; `none` leaves the filter only its word list
-    #[arg(long, global = true, value_name = "DIR|none")]
-    benign: Option<PathBuf>,
-    /// A trained fluency head; `none` turns the fluency score off
-    #[arg(long, global = true, value_name = "DIR|none")]
-    fluency: Option<PathBuf>,
-    /// A trained emotion head
-    #[arg(long, global = true, value_name = "DIR")]
-    emotion: Option<PathBuf>,
-    /// In place of the hub, a folder with the networks of the scores and of perception, such as gpt2
-    #[arg(long, global = true, value_name = "DIR")]
-    score_models: Option<PathBuf>,
-}
-
-impl ModelFlags {
-    /// `base`, changed by whichever flags were given.
-    pub fn over(&self, base: ModelChoice) -> ModelChoice {
-        let weights = |flag: &Option<PathBuf>, base| flag.as_deref().map_or(base, AdapterChoice::named);
-        let mut choice = ModelChoice {
-            larger_model: self.writer_model.clone().or(base.larger_model),
-            larger_adapter: weights(&self.writer_adapter, base.larger_adapter),
-            ranker: weights(&self.ranker, base.ranker),
-            scores: ScoreChoice {
-                models: self.score_models.clone().or(base.scores.models),
-                judge: weights(&self.judge, base.scores.judge),
-                benign: weights(&self.benign, base.scores.benign),
-                fluency: weights(&self.fluency, base.scores.fluency),
-                emotion: weights(&self.emotion, base.scores.emotion),
-            },
-            device: self.device.or(self.gpu.as_ref().map(|_| Device::Wgpu)).unwrap_or(base.device),
-            gpu: self.gpu.clone().or(base.gpu),
-            precision: self.precision.unwrap_or(base.precision),
-            ..base
-        };
-        self.model.iter().for_each(|model| choice.take_model(model));
-        self.adapter.iter().for_each(|adapter| choice.take_weights(AdapterChoice::named(adapter)));
-        choice
-    }
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -162,7 +105,30 @@ pub struct CaptionArgs {
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
+    pub writing: WritingFlags,
+    /// Take only every Nth picture, as one of N jobs
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Print a line of JSON for each picture
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct WritingFlags {
+    #[command(flatten)]
     pub tone: Tone,
+    /// What the captions should be about
+    #[arg(long, value_name = "TEXT")]
+    pub topic: Option<String>,
+    /// Words or phrases, between commas, that no caption may have
+    #[arg(long, value_name = "WORDS")]
+    pub avoid: Vec<String>,
+    #[arg(long, default_value = "any", ignore_case = true)]
+    pub length: Length,
+    /// Write more like this caption
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub like: Option<String>,
     /// Words that every caption starts with
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub start_with: Option<String>,
@@ -178,7 +144,7 @@ pub struct CaptionArgs {
     /// The same seed gives the same captions [default: a random one]
     #[arg(long)]
     pub seed: Option<u64>,
-    /// The model that writes [default: best once it is downloaded, unless --model or --adapter is given]
+    /// The model that writes [default: the server if one is named; else best once it is downloaded, unless --model or --adapter is given]
     #[arg(long, ignore_case = true)]
     pub writer: Option<Writer>,
     /// What the picture shows, in place of the model's own description
@@ -190,9 +156,6 @@ pub struct CaptionArgs {
     /// Do not hold back captions that may be offensive
     #[arg(long)]
     pub allow_offensive: bool,
-    /// Print a line of JSON for each picture
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]
@@ -389,7 +352,7 @@ pub enum ModelsAction {
     List,
     /// Download a model, or check and repair the copy that is here
     Pull {
-        /// A name on Hugging Face, `quick` or `best` for that writer's, or `scores`, `ocr`, `objects`, `siglip`, `clip` or `blip` [default: quick]
+        /// A name on Hugging Face, `quick` or `best` for that writer's, or a word that `models list` gives in brackets [default: quick]
         #[arg(value_parser = model_names)]
         name: Option<Names>,
     },
@@ -412,8 +375,8 @@ fn description(text: &str) -> Result<String, &'static str> {
     (!text.trim().is_empty()).then(|| text.to_owned()).ok_or("the description is empty")
 }
 
-fn fraction(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|value| (0.0..=1.0).contains(value)).ok_or("expected a number from 0 to 1")
+fn fraction(text: &str) -> Result<f32, String> {
+    making::within(text, 0.0..=1.0)
 }
 
 fn hashtag(text: &str) -> Result<String, &'static str> {
@@ -431,6 +394,7 @@ fn model_names(text: &str) -> Result<Names, String> {
 }
 
 pub fn model_name(text: &str) -> Result<ModelName, String> {
-    let name = Writer::from_str(text, true).map_or(text, |writer| writer.default_model());
+    let writer = Writer::from_str(text, true).ok().filter(|writer| Writer::LOCAL.contains(writer));
+    let name = writer.map(Writer::default_model).or(Size::named(text).map(|size| size.name)).unwrap_or(text);
     ModelName::parse(name).ok_or_else(|| format!("expected a name like {}", Writer::Quick.default_model()))
 }

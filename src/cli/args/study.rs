@@ -105,7 +105,7 @@ pub struct NewStudyArgs {
     /// Pictures to draw at random
     #[arg(short = 'n', long, default_value_t = 200, value_parser = from_one_to(MAX_PICTURES))]
     pub count: usize,
-    /// A system to compare: own, table:FILE, quick[:ADAPTER], best[:ADAPTER] or run:NAME. `+book` after quick, best
+    /// A system to compare: own, table:FILE, quick[:ADAPTER], best[:ADAPTER], server, clipcap, blip, mtmsg or run:NAME. `+book` after quick, best
     /// or run adds the joke book
     #[arg(long = "system", value_name = "[NAME=]SOURCE", required = true)]
     pub systems: Vec<String>,

@@ -118,7 +118,8 @@ fn without_iteration_a_word_does_not_depend_on_those_before_it() {
 
 #[test]
 fn each_system_learns_resumes_exactly_and_is_loaded_as_it_was_trained() {
-    let changes: [(&str, fn(&mut Recipe), &str); 5] = [
+    type Change = fn(&mut Recipe);
+    let changes: [(&str, Change, &str); 5] = [
         ("clipcap", |_| {}, "mapper.out.weight"),
         (
             "clipcap",

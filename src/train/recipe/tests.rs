@@ -28,7 +28,9 @@ fn every_number_has_a_range_that_holds_its_default() {
     assert_eq!(recipe.fault(), None);
     let mut numbers: Vec<_> =
         recipe.flattened().into_iter().filter(|(_, value)| value.parse::<f64>().is_ok()).map(|(key, _)| key).collect();
+    let switches: Vec<_> = recipe.flattened().into_iter().filter(|(_, value)| value.parse::<bool>().is_ok()).collect();
     let mut ranged: Vec<_> = recipe.settings().iter().map(|setting| setting.key).collect();
+    ranged.retain(|key| !switches.iter().any(|(own, _)| own == key));
     numbers.sort();
     ranged.sort();
     assert_eq!(numbers, ranged);

@@ -5,7 +5,6 @@ use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::run::take_lock;
 use super::{Run, Runs, State, Stop};
 use crate::error::{At, Error, Result};
 
@@ -72,7 +71,7 @@ impl Runs {
         // Looked at again once the lock is let go: whoever queued a run just before could not take it.
         while self.next_queued().is_some() {
             let file = File::create(self.folder.join(".runner")).at(&self.folder)?;
-            let Some(_lock) = take_lock(file, &self.folder)? else { return Ok(()) };
+            let Some(_lock) = crate::files::take_lock(file, &self.folder)? else { return Ok(()) };
             while let Some(run) = self.next_queued() {
                 if let Err(error) = train(&run)
                     && let Ok(Some(mut claim)) = run.try_claim()

@@ -1,8 +1,7 @@
 //! One run's folder. Only the holder of its lock writes there; others may leave a request to stop.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use super::status::{FORMAT, State, Status};
 use crate::error::{At, Error, Result};
@@ -14,8 +13,6 @@ const STATUS: &str = "status.json";
 const RECIPE: &str = "recipe.toml";
 const LOCK: &str = "lock";
 const MAX_STATUS_BYTES: u64 = 1_000_000;
-/// Whoever only looks at a run holds its lock for an instant.
-const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
@@ -122,7 +119,7 @@ impl Run {
 
     /// `None` while another process is training it.
     pub fn try_claim(&self) -> Result<Option<Claim>> {
-        let Some(lock) = take_lock(self.lock_file()?, &self.folder)? else { return Ok(None) };
+        let Some(lock) = files::take_lock(self.lock_file()?, &self.folder)? else { return Ok(None) };
         Ok(Some(Claim { run: self.clone(), status: self.status_at_rest()?, _lock: lock }))
     }
 
@@ -173,7 +170,7 @@ impl Run {
     /// Deletes the run, with its model.
     pub fn remove(&self) -> Result<()> {
         let running = || Error::Input(format!("{} is running. Pause or cancel it first", self.name()));
-        let _lock = take_lock(self.lock_file()?, &self.folder)?.ok_or_else(running)?;
+        let _lock = files::take_lock(self.lock_file()?, &self.folder)?.ok_or_else(running)?;
         fs::remove_dir_all(&self.folder).at(&self.folder)
     }
 }
@@ -193,17 +190,5 @@ impl Claim {
             let _ = fs::remove_file(self.run.checkpoint());
         }
         Ok(())
-    }
-}
-
-pub(super) fn take_lock(file: File, folder: &Path) -> Result<Option<File>> {
-    let start = Instant::now();
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
-            Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_PATIENCE => return Ok(None),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PATIENCE / 30),
-            Err(TryLockError::Error(error)) => return Err(Error::file(folder, error)),
-        }
     }
 }

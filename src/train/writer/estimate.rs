@@ -67,8 +67,8 @@ impl Pace {
         let (writer, choice) = Self::subject(recipe);
         let mut config = Config::of_default_model();
         match (writer, choice.weights(writer).folder_at_hand(hub)) {
-            (Writer::Quick, None) => {}
-            (Writer::Quick, Some(folder)) => config = quick::config_in(&folder)?,
+            (Writer::Quick | Writer::Server, None) => {}
+            (Writer::Quick | Writer::Server, Some(folder)) => config = quick::config_in(&folder)?,
             (Writer::Best, None) => config.text = smollm::Config::of_default_model().text,
             (Writer::Best, Some(folder)) => config.text = larger::config_in(&folder)?.text,
         }

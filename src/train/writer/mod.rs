@@ -75,7 +75,7 @@ pub fn prepare(
     };
 
     let (on, decoder, vocabulary, features, examples) = match writer {
-        Writer::Quick => {
+        Writer::Quick | Writer::Server => {
             let parts = quick::Parts::open(&folder, None)?;
             let (on, layers) = open_backend(&parts.checkpoint, &parts.config.text)?;
             let mut draft = source.choose(recipe, Some(&parts.vocabulary), reporter)?;

@@ -36,6 +36,8 @@ pub struct Cards {
     /// What each picture's latest request held back. It is not saved unless the user asks to see it.
     held_back: HashMap<PictureId, (Request, Vec<Caption>)>,
     removed: Vec<(PictureId, StoredCaption)>,
+    /// To be selected once its picture is in view and its deck has been read.
+    pub awaited: Option<(PictureId, i64)>,
 }
 
 impl Cards {
@@ -50,9 +52,21 @@ impl Cards {
                 .or_insert_with(|| Deck::open(picture.clone(), &shared.store))
                 .poll(&mut shared.notices);
         }
+        if self.deck().is_some_and(|deck| !deck.is_read()) {
+            return;
+        }
+        if let Some((_, id)) = self.awaited.take_if(|(awaited, _)| Some(&*awaited) == picture) {
+            self.starred_only = false;
+            self.select(Some(id));
+        }
         if self.selected().is_none() {
             self.select_first();
         }
+    }
+
+    /// After the library has been changed from elsewhere.
+    pub fn reread(&mut self, store: &Store) {
+        self.decks.iter_mut().for_each(|(picture, deck)| *deck = Deck::open(picture.clone(), store));
     }
 
     pub fn selected(&self) -> Option<&StoredCaption> {
@@ -65,7 +79,7 @@ impl Cards {
     }
 
     pub fn listed_texts(&self) -> Vec<String> {
-        self.listed().map(deck::full_text).collect()
+        self.listed().map(StoredCaption::answer).collect()
     }
 
     /// When the latest request of those listed was made.
@@ -75,7 +89,7 @@ impl Cards {
 
     pub fn latest_texts(&self) -> Vec<String> {
         let latest = self.latest();
-        self.listed().filter(|caption| Some(caption.created_ms) == latest).map(deck::full_text).collect()
+        self.listed().filter(|caption| Some(caption.created_ms) == latest).map(StoredCaption::answer).collect()
     }
 
     pub fn hold_back(&mut self, picture: &PictureId, request: &Request, captions: Vec<Caption>) {
@@ -117,7 +131,7 @@ impl Cards {
         if command == Command::UndoRemove {
             return self.undo_remove(shared);
         }
-        let Some((id, text)) = self.selected().map(|caption| (caption.id, deck::full_text(caption))) else { return };
+        let Some((id, text)) = self.selected().map(|caption| (caption.id, caption.answer())) else { return };
         match command {
             Command::PreviousCaption => self.step(-1),
             Command::NextCaption => self.step(1),

@@ -17,7 +17,7 @@ pub fn meters(ui: &mut Ui, marks: &Marks, picture: &PictureId, caption: &str) {
     match reasons[..] {
         _ if outcomes.is_empty() => {}
         [first, ..] if reasons.len() == outcomes.len() && reasons.iter().all(|reason| *reason == first) => {
-            ui.add(Label::new(widgets::hint(ui, format!("No scores: {first}."))).wrap());
+            widgets::advice(ui, format!("No scores: {first}."));
         }
         _ => {
             // Thirds that were rounded up would widen the panel a little in every frame.

@@ -125,14 +125,14 @@ impl Cards {
                     },
                     None => _ = ui.label(styled(ui, caption)),
                 }
-                self.picture.iter().for_each(|picture| scores::meters(ui, marks, picture, &deck::full_text(caption)));
+                self.picture.iter().for_each(|picture| scores::meters(ui, marks, picture, &caption.answer()));
                 command = footer(ui, caption);
             });
         });
 
         let response = card.response;
         response.widget_info(|| {
-            WidgetInfo::selected(Role::ListBoxOption, true, chosen, format!("Caption: {}", deck::full_text(caption)))
+            WidgetInfo::selected(Role::ListBoxOption, true, chosen, format!("Caption: {}", caption.answer()))
         });
         widgets::focus_ring(ui, &response, RADIUS);
         if chosen && std::mem::take(&mut self.reveal) {
@@ -182,6 +182,7 @@ fn footer(ui: &mut Ui, caption: &StoredCaption) -> Option<Command> {
             (Some(rank), Some(seed)) => {
                 let origin = match &caption.source {
                     source if source == Source::Book.name() => String::new(),
+                    source if source == Source::Server.name() => "\nBy the server's model".to_owned(),
                     source if source == Source::Best.name() => format!("\nBy the larger writer, with seed {seed}"),
                     _ => format!("\nBy the quick writer, with seed {seed}"),
                 };
@@ -195,16 +196,29 @@ fn footer(ui: &mut Ui, caption: &StoredCaption) -> Option<Command> {
         if caption.source == Source::Book.name() {
             widgets::badge(ui, "Joke book").on_hover_text(BOOK_MEANING);
         }
-        ui.label(widgets::hint(ui, format!("{kind}  ·  {detail}"))).on_hover_text(meaning);
+        if caption.source == Source::Server.name() {
+            widgets::badge(ui, "Server")
+                .on_hover_text("Written on your server. The local model ranks and explains it.");
+        }
         widgets::from_right(ui, |ui| {
-            ui.spacing_mut().item_spacing.x = HALF;
+            ui.spacing_mut().item_spacing.x = 0.0;
             let mut clicked = None;
-            for command in [Command::StarCaption, Command::CopyCaption, Command::EditCaption, Command::RemoveCaption] {
+            for command in [
+                Command::StarCaption,
+                Command::MakeMeme,
+                Command::CopyCaption,
+                Command::MoreLikeThis,
+                Command::EditCaption,
+                Command::RemoveCaption,
+            ] {
                 let on = (command == Command::StarCaption).then_some(caption.starred);
                 if widgets::command_icon(ui, command, SMALL_CONTROL_HEIGHT, on).clicked() {
                     clicked = Some(command);
                 }
             }
+            // Beside a badge there is room only for the rank.
+            let text = if ui.available_width() > 8.0 * WIDE { format!("{kind}  ·  {detail}") } else { detail };
+            widgets::from_left(ui, |ui| ui.add(Label::new(widgets::hint(ui, text)).truncate()).on_hover_text(meaning));
             clicked
         })
     })
@@ -246,11 +260,5 @@ fn empty(ui: &mut Ui, starred_only: bool) {
             "Let the model write some, or type your own below to see what it makes of it.",
         )
     };
-    ui.add_space(2.0 * WIDE);
-    ui.vertical_centered(|ui| {
-        ui.set_max_width(16.0 * WIDE);
-        ui.label(RichText::new(glyph).font(theme::icons(theme::HUGE_ICON)).color(palette(ui).muted));
-        ui.label(widgets::bold(title, theme::CAPTION_TEXT));
-        ui.label(RichText::new(advice).color(palette(ui).muted));
-    });
+    widgets::empty_state(ui, glyph, title, advice);
 }

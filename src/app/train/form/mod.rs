@@ -10,7 +10,7 @@ use eframe::egui::{Frame, Panel, Ui};
 
 use crate::app::Shared;
 use crate::app::chooser::Chooser;
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
 use crate::app::theme::{self, LARGE_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::widgets;
 use crate::engine::{AdapterChoice, ModelChoice};
@@ -40,7 +40,7 @@ pub struct Form {
     followed: Option<ModelChoice>,
     reader: Worker<()>,
     /// An open file dialog, and a recipe that is being read.
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
     opening: Option<Job<(String, Recipe)>>,
 }
 
@@ -56,7 +56,7 @@ impl Form {
             outlook: Outlook::new(wake),
             followed: None,
             reader: Worker::spawn("recipes", (), wake.clone()),
-            picking: None,
+            picking: Picking::default(),
             opening: None,
         }
     }
@@ -98,12 +98,8 @@ impl Form {
     }
 
     pub fn poll(&mut self, shared: &mut Shared) {
-        if let Some(answer) = self.picking.as_ref().and_then(|job| job.poll(drop)) {
-            self.picking = None;
-            answer.map_or_else(
-                |error| shared.notices.warn(error),
-                |path| path.into_iter().for_each(|path| self.open(path)),
-            );
+        if let Some(((), path)) = self.picking.poll(&mut shared.notices) {
+            self.open(path);
         }
         if let Some(read) = self.opening.as_ref().and_then(|job| job.poll(drop)) {
             self.opening = None;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use eframe::egui::{Frame, Label, Panel, ScrollArea, Ui};
+use eframe::egui::{Frame, Panel, ScrollArea, Ui};
 
 use crate::app::commands::Command;
 use crate::app::theme::{self, CONTROL_HEIGHT, GAP};
@@ -86,14 +86,14 @@ impl Outlook {
                 if reader == Writer::Best { shared.model.has_larger() } else { !shared.model.needs_download() };
             if let Some(Ok(Estimate { download_bytes: bytes @ 1.., .. })) = &self.estimate {
                 let note = format!("Its networks ({}) are downloaded first.", files::size(*bytes));
-                ui.add(Label::new(widgets::hint(ui, note)).wrap());
+                widgets::advice(ui, note);
             } else if !is_here
                 && recipe.model.kind.duty().is_none()
                 && recipe.model.kind.baseline().is_none()
                 && recipe.model.base == reader.default_model()
             {
                 let note = format!("The model ({}) is downloaded first.", files::size(reader.download_bytes()));
-                ui.add(Label::new(widgets::hint(ui, note)).wrap());
+                widgets::advice(ui, note);
             }
             ui.add_space(theme::WIDE);
             let meaning =

@@ -1,6 +1,6 @@
 //! Choosing a preset, and editing its settings.
 
-use eframe::egui::{DragValue, Label, RichText, Ui, vec2};
+use eframe::egui::{DragValue, RichText, Ui, vec2};
 
 use super::Form;
 use crate::app::intake::Intake;
@@ -38,7 +38,7 @@ impl Form {
             "How to train. Each run keeps its recipe as a file that `punchline train` takes.",
             |ui| {
                 if ui.button(RichText::new("Open a recipe…").small()).clicked() {
-                    self.picking = Some(intake.pick_file("Choose a recipe", &["toml"]));
+                    self.picking.start((), intake.pick_file("Choose a recipe", &["toml"]));
                 }
             },
         );
@@ -58,7 +58,7 @@ impl Form {
         }
         let preset = PRESETS.iter().find(|preset| Some(preset.name) == chosen);
         preset.filter(|_| chosen != self.preset).into_iter().for_each(|preset| self.choose(preset));
-        ui.add(Label::new(widgets::hint(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning))).wrap());
+        widgets::advice(ui, preset.map_or("A recipe of your own.", |preset| preset.meaning));
 
         start(ui, &mut self.recipe, in_use);
         if self.recipe.model.kind == Subject::ClipCap && self.recipe.model.start() == AdapterChoice::None {

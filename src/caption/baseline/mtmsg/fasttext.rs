@@ -190,5 +190,9 @@ mod tests {
             let refusal = Vectors::open(&path, &Reporter::silent()).err().unwrap().to_string();
             assert!(refusal.contains("not FastText's vectors"), "{refusal}");
         }
+        for name in ["words.bin", "words.vec"] {
+            let read = |path: &Path| Vectors::open(path, &Reporter::silent())?.of("café");
+            crate::mutations::copy_survives(&format!("tests/fixtures/tiny/fasttext/{name}"), read);
+        }
     }
 }

@@ -1,0 +1,37 @@
+//! A copy of the library that opens as it is.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{FILE_NAME, Library, PICTURES};
+use crate::error::{At, Error, Result};
+use crate::files;
+
+impl Library {
+    /// Makes a new folder in `parent`, with the library and the pasted pictures. It appears whole or not at all.
+    pub fn back_up(&self, data_folder: &Path, parent: &Path) -> Result<PathBuf> {
+        let day: String = self.connection.query_row("SELECT date('now', 'localtime')", [], |row| row.get(0))?;
+        let draft = fs::create_dir_all(parent)
+            .and_then(|()| tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(parent))
+            .at(parent)?;
+        // Absolute, so that SQLite cannot take it for an address.
+        let file = std::path::absolute(draft.path().join(FILE_NAME)).at(parent)?;
+        let name = file.to_str().ok_or_else(|| Error::file(parent, "this folder's name is not text"))?;
+        // Unlike a copy of the file, this is sound while another window writes.
+        self.connection
+            .execute("VACUUM INTO ?", [name])
+            .map_err(|cause| Error::file(parent, format!("the library could not be backed up: {cause}")))?;
+        fs::File::options().write(true).open(&file).and_then(|file| file.sync_all()).at(parent)?;
+        for picture in
+            fs::read_dir(data_folder.join(PICTURES)).into_iter().flatten().flatten().filter(|it| it.path().is_file())
+        {
+            files::write_atomically(
+                &draft.path().join(PICTURES).join(picture.file_name()),
+                &fs::read(picture.path()).at(&picture.path())?,
+            )?;
+        }
+        let folder = files::free_name(parent, &format!("punchline-{day}.backup"));
+        fs::rename(draft.path(), &folder).at(&folder)?;
+        Ok(folder)
+    }
+}
