@@ -156,6 +156,7 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    ALL = "pictures formats sharded tiny training real tiny-writer real-writer tiny-scores real-scores"
+    ALL = "pictures formats sharded tiny training real tiny-writer real-writer"
+    ALL += " tiny-scores real-scores"
     ALL += " tiny-explain real-explain tiny-objects real-objects tiny-systems real-systems"
     main(sys.argv[1:] or ALL.split())

@@ -3,7 +3,7 @@
 usage: screenshots.py [NAME...] [--sidecars DIR] [--sets A B]
 
 Run it from the project's root, after `cargo build --release` and `punchline models pull scores`.
-The names are create, explain, rate, evaluate, data and train; with none, it takes them all.
+The names are create, meme, explain, rate, evaluate, data and train; with none, it takes them all.
 
 `--sidecars` is a folder of about 30 pictures with captions, for Train. Only the pictures in its
 `valid` folder are seen, so put copies of the samples there. No picture of `--sets` is seen in Data.
@@ -23,7 +23,7 @@ from desktop import ROOT, Studio, display, store_settings
 SIZE, SCALE = (1280, 800), 1.5
 SAMPLES, OUT = ROOT / "assets/samples", ROOT / "screenshots"
 Place = tuple[int, int]
-ASIDE = (32, 600)
+ASIDE = (32, 680)
 UNDER_WAY, NOTICE_S = ["paused", "queued", "running"], 5
 
 
@@ -81,6 +81,28 @@ def create(screen: str, home: Path) -> None:
         camera.shoot("create-layers")
         camera.press("h")
         camera.settle()
+
+
+def meme(screen: str, home: Path) -> None:
+    """And Batch and Library."""
+    folder, models = (700, 81), (335, 24)
+    paths = [SAMPLES / "raccoon.jpg", SAMPLES]
+    looks = {"appearance": "dark", "mode": "humour", "meme_folder": "~/Pictures/Punchline"}
+    with window(screen, home, paths, seed=1, **looks) as camera:
+        camera.press("ctrl+Return")
+        camera.settle()
+        camera.press("Down", "m")
+        camera.shoot("meme")
+        camera.press("ctrl+b")
+        camera.enter(folder, "assets/samples")
+        camera.press("ctrl+Return")
+        camera.settle()
+        camera.press("k", "x", "k")
+        camera.shoot("batch")
+        camera.press("ctrl+l")
+        camera.shoot("library")
+        camera.clicks(models)
+        camera.shoot("models")
 
 
 def explain(screen: str, home: Path) -> None:
@@ -180,7 +202,7 @@ def main(names: list[str], sidecars: Path | None, sets: list[Path] | None) -> No
         home = Path(folder)
         with window(screen, home, []) as camera:
             camera.shoot("welcome")
-        for take in [create, explain, rate, evaluate]:
+        for take in [create, meme, explain, rate, evaluate]:
             if not names or take.__name__ in names:
                 take(screen, home)
         if sets and (not names or "data" in names):

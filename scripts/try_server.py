@@ -48,8 +48,7 @@ def caption(address: str, key: str, *flags: str) -> subprocess.CompletedProcess[
     command = [str(BINARY), "caption", str(ROOT / "assets/samples/coffee.jpg"), "--json"]
     command += ["--server", address, "--server-timeout=600", "--no-book", "--seed=1", "-n=3"]
     environment = os.environ | {"PUNCHLINE_SERVER_KEY": key}
-    command += ["--candidates=4", *flags]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run([*command, *flags], env=environment, capture_output=True, text=True)
     print(done.stderr, done.stdout, sep="", flush=True)
     return done
 
@@ -65,10 +64,11 @@ def main(program: str, model: str = "HuggingFaceTB/SmolVLM-500M-Instruct") -> No
         smolvlm_gguf.write(Path(published), decoder, eye)
         with serving(program, "-m", decoder, "--mmproj", eye) as address:
             assert "refused access" in caption(address, "wrong").stderr
-            assert is_the_server_s(done := caption(address, KEY)) and "local model" not in done.stderr
-            assert is_the_server_s(caption(address, KEY, "--hashtag=blessed", "--candidates=8"))
+            done = caption(address, KEY, "--candidates=3")
+            assert is_the_server_s(done) and "local model" not in done.stderr
+        # With one slot, it refuses to give several replies at once.
         with serving(program, "-m", decoder, "--parallel", 1) as address:
-            done = caption(address, KEY, "--candidates=8")
+            done = caption(address, KEY, "--candidates=5", "--hashtag=blessed")
             assert is_the_server_s(done) and "local model's description" in done.stderr
 
 

@@ -1,6 +1,6 @@
 //! Every command by name, and the sheet of their keys.
 
-use eframe::egui::{Button, Context, Key, Label, Modifiers, ScrollArea, Ui, vec2};
+use eframe::egui::{Button, Context, Key, Label, Modifiers, RichText, ScrollArea, Ui, vec2};
 
 use super::commands::{Command, Workspace};
 use super::theme::{self, CONTROL_HEIGHT, GAP, SMALL_CONTROL_HEIGHT};
@@ -55,8 +55,8 @@ impl Palette {
                     for (place, command) in found.into_iter().enumerate() {
                         let facts = command.facts();
                         let keys = facts.shortcut.map(|keys| ctx.format_shortcut(&keys)).unwrap_or_default();
-                        let row =
-                            Button::selectable(place == self.place, facts.label).right_text(widgets::hint(ui, keys));
+                        let row = Button::selectable(place == self.place, facts.label)
+                            .right_text(RichText::new(keys).small());
                         let row = ui
                             .add(row.min_size(vec2(ui.available_width(), CONTROL_HEIGHT)))
                             .accessible_name(format!("Do: {}", facts.label));

@@ -213,7 +213,8 @@ impl SettingsDialog {
                     *weights = other;
                 }
             }
-            in_use(ui, &weights.label(noun));
+            let is_published = kind == Subject::Blip && *weights == AdapterChoice::BuiltIn;
+            in_use(ui, &if is_published { "As published".to_owned() } else { weights.label(noun) });
         });
     }
 }

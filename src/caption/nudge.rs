@@ -41,7 +41,8 @@ impl Nudge {
         let nudged = |(token, logprob): (u32, f32)| {
             let piece = vocabulary.text(&[token]);
             let is_end = token == vocabulary.end;
-            let is_avoided = || is_clean && piece.starts_with(' ') && self.steering.avoided_in(&format!("{text}{piece}")).is_some();
+            let is_avoided =
+                || is_clean && piece.starts_with(' ') && self.steering.avoided_in(&format!("{text}{piece}")).is_some();
             let is_barred = if is_end { is_early } else { is_avoided() || aim.is_some_and(|(aim, _)| aim == token) };
             let stops = is_end || (piece.starts_with(['.', '!', '?']) && text.ends_with(char::is_alphanumeric));
             (!is_barred).then_some((token, logprob + if stops && !is_early { urge_to_stop } else { 0.0 }))

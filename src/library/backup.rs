@@ -10,6 +10,12 @@ use crate::files;
 impl Library {
     /// Makes a new folder in `parent`, with the library and the pasted pictures. It appears whole or not at all.
     pub fn back_up(&self, data_folder: &Path, parent: &Path) -> Result<PathBuf> {
+        if self.connection.path().is_none_or(str::is_empty) {
+            return Err(Error::file(
+                &data_folder.join(FILE_NAME),
+                "it could not be opened, so it cannot be backed up. Copy the file itself",
+            ));
+        }
         let day: String = self.connection.query_row("SELECT date('now', 'localtime')", [], |row| row.get(0))?;
         let draft = fs::create_dir_all(parent)
             .and_then(|()| tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(parent))

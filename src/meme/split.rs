@@ -48,10 +48,11 @@ fn merit(caption: &str, at: usize) -> Option<f32> {
         ',' | ';' | '，' | '、' | '；' | '،' => 2.5,
         _ if last.starts_with('#') && last.len() == before.len() && last[1..].starts_with(char::is_alphabetic) => 3.0,
         _ if caption.split_whitespace().nth(SHORT).is_none() => return None,
-        _ if TURNS.contains(&next.as_str()) => 2.0,
+        _ if TURNS.contains(&next.as_str()) || next.starts_with(['"', '“']) => 2.0,
         _ if LEADS.contains(&last.as_str()) || TURNS.contains(&last.as_str()) => -1.0,
         _ if LEADS.contains(&next.as_str()) => 0.5,
         _ => 0.0,
     };
-    Some(pause - 5.0 * (at as f32 / caption.len() as f32 - 0.5).abs())
+    let is_in_quotes = before.matches(['"', '“', '”']).count() % 2 == 1;
+    Some(pause - f32::from(is_in_quotes) - 5.0 * (at as f32 / caption.len() as f32 - 0.5).abs())
 }

@@ -24,6 +24,7 @@ fn a_joke_splits_at_its_natural_break() {
         ("Day 3:", "the bins still suspect nothing."),
         ("I asked Dr. Whiskers for help.", "He left."),
         ("When you hear the tin opener", "but it is only beans"),
+        ("When someone at the next table whispers", "\"don't tell anyone\""),
         ("#blessed", "One whole sip of coffee today"),
         ("\"Sit,\"", "he said"),
         ("It costs 3,000.50", "to feed this cat"),

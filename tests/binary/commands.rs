@@ -240,7 +240,11 @@ fn models_are_listed_used_offline_and_removed() {
     assert_eq!(downloaded(), ["tests/tiny"]);
     assert_exit(&mut offline(&["caption", CAT, "--json", "--model", "tests/tiny", "--adapter", ADAPTER]), 0, &[]);
     assert_exit(&mut offline(&["caption", CAT]), 1, &["SmolVLM-500M-Instruct", "HF_HUB_OFFLINE"]);
-    assert_exit(&mut offline(&["caption", CAT, "--model", "SmolVLM-2.2B"]), 1, &["download HuggingFaceTB/SmolVLM-Instruct"]);
+    assert_exit(
+        &mut offline(&["caption", CAT, "--model", "SmolVLM-2.2B"]),
+        1,
+        &["download HuggingFaceTB/SmolVLM-Instruct"],
+    );
     assert!(json(&mut offline(&["models", "remove", "tests/tiny"]))["bytes_freed"].as_u64().unwrap() > 100_000);
     assert!(downloaded().is_empty());
 }

@@ -180,6 +180,9 @@ impl Batches {
             .extend(ui.add_sized([ui.available_width(), CONTROL_HEIGHT], new).clicked().then_some(Command::NewBatch));
         let mut wanted = None;
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            if self.listed.is_empty() {
+                widgets::advice(ui, "None yet. Your batches are kept here, to go on with or to export again.");
+            }
             for folder in &self.listed {
                 let (name, is_open) =
                     (files::name(folder), self.page.as_ref().is_some_and(|page| page.batch.folder == *folder));

@@ -11,6 +11,7 @@ use crate::app::{Shared, icons, widgets};
 use crate::caption::{Baseline, Length, MAX_CANDIDATES, MAX_COUNT, Steering, Writer};
 use crate::dataset::Mode;
 use crate::engine::ModelChoice;
+use crate::engine::catalogue::Size;
 use crate::error::Error;
 use crate::files;
 use crate::score::Network;
@@ -221,8 +222,10 @@ fn action(ui: &mut Ui, has_picture: bool, is_writing: bool, quick_wait: Option<D
         let size = |writer: Writer| {
             // The filter's network comes with the quick writer.
             let filter = if writer == Writer::Quick { Network::MiniLm.download_bytes() } else { 0 };
-            let is_stock = model.choice().weights(writer).model() == writer.default_model();
-            if is_stock { format!(" ({})", files::size(writer.download_bytes() + filter)) } else { String::new() }
+            let name = model.choice().weights(writer).model();
+            let stock = (name == writer.default_model()).then(|| writer.download_bytes());
+            let bytes = stock.or(Size::named(name).map(|size| size.download_bytes));
+            bytes.map(|bytes| format!(" ({})", files::size(bytes + filter))).unwrap_or_default()
         };
         let wait = quick_wait
             .map_or(format!("{SLOWER} times as long"), |quick| files::duration((SLOWER * quick).as_secs_f64()));

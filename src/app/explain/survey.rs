@@ -1,8 +1,5 @@
 //! Jobs over a data set. Each caption is a task of its own, so that Create can still write in between.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use eframe::egui::{Button, DragValue, Grid, Label, Ui};
 
 use super::faithful;
@@ -76,7 +73,7 @@ impl Survey {
     }
 
     fn start(&mut self, pane: &Pane, methods: Vec<Settings>, shared: &Shared) {
-        let (path, pictures) = (PathBuf::from(self.path.trim().trim_matches('"')), self.pictures);
+        let (path, pictures) = (crate::files::typed_path(&self.path).unwrap_or_default(), self.pictures);
         let captions = if methods.is_empty() { CAPTIONS_PER_PICTURE } else { 1 };
         let reading = self.worker.submit(move |(), reporter| {
             survey::cases(&DataSet::open(&path, Purpose::Writing, reporter)?, None, pictures, captions)

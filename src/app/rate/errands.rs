@@ -82,7 +82,7 @@ impl Errands {
 
     /// Has `write` make a file in the outbox, under a name that no other file has.
     pub fn save(&mut self, name: String, write: impl FnOnce(&Path, &Reporter) -> Result<()> + Send + 'static) {
-        let folder = PathBuf::from(self.outbox.trim().trim_matches('"'));
+        let folder = files::typed_path(&self.outbox).unwrap_or_default();
         self.start(move |reporter| {
             let out = files::free_name(&folder, &name);
             write(&out, reporter).map(|()| vec![Outcome::done(format!("Saved {}", out.display()))])

@@ -99,10 +99,10 @@ fn answer(line: &str, batch: &Batch) -> Option<String> {
 
 /// Without bold marks or quotation marks around the whole of it.
 fn unwrapped(line: &str) -> &str {
-    [("**", "**"), ("\"", "\""), ("“", "”")].into_iter().fold(line.trim(), |line, (open, close)| {
+    [("**", "**"), ("\"", "\""), ("“", "”"), ("\"", "\".")].into_iter().fold(line.trim(), |line, (open, close)| {
         line.strip_prefix(open)
             .and_then(|rest| rest.strip_suffix(close))
-            .filter(|inner| !inner.contains(close))
+            .filter(|inner| !inner.contains(open))
             .unwrap_or(line)
     })
 }

@@ -112,7 +112,7 @@ fn a_model_that_cannot_see_writes_from_the_local_description() {
 
 #[test]
 fn captions_are_picked_out_of_chatter() {
-    let reply = "<think>Hmm\ncats</think>Here you go:\n\n1. \"I can't believe it\"\n- **Caption 2:** 3 cats #Blessed #wow\n\"A\" or \"B\"\nHalf a";
+    let reply = "<think>Hmm\ncats</think>Here you go:\n\n1. \"I can't believe it\".\n- **Caption 2:** 3 cats #Blessed #wow\n\"A\" or \"B\"\nHalf a";
     let text = talk::text(&json!({ "message": { "content": reply } })).unwrap();
     let batch = |mode| Batch::usual(mode, 0..4);
     assert_eq!(

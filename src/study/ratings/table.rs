@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Person, Question, Rating, Ratings, Unit};
 use crate::dataset::{Rated, Scale};
 use crate::error::{Error, Result};
@@ -30,9 +32,9 @@ impl Names {
         })
     }
 
-    /// Whatever its letter case.
+    /// Whatever its letter case and width, and with or without a full stop.
     fn place(&mut self, name: &str) -> u32 {
-        let place = self.exact(name.to_lowercase(), name);
+        let place = self.exact(name.nfkc().collect::<String>().trim_end_matches('.').to_lowercase(), name);
         if self.spellings[place as usize] != name {
             self.respelt.get_or_insert_with(|| (name.to_owned(), place));
         }
@@ -41,7 +43,10 @@ impl Names {
 
     fn note(&self) -> Option<String> {
         let (name, place) = self.respelt.as_ref()?;
-        Some(format!("\"{name}\" was read as \"{}\", since letter case is ignored", self.spellings[*place as usize]))
+        Some(format!(
+            "\"{name}\" was read as \"{}\", since letter case, width and a final full stop are ignored",
+            self.spellings[*place as usize]
+        ))
     }
 }
 
@@ -67,7 +72,7 @@ impl Reader {
         }
         let usual = if row.against.is_some() { Scale::COMPARISON } else { Scale::USUAL };
         let scale = self.given_scale.or(row.scale).filter(|_| row.against.is_none()).unwrap_or(usual);
-        let (item, system) = (self.items.exact(row.item.clone(), &row.item), self.systems.place(&row.system));
+        let (item, system) = (self.items.exact(row.item.nfkc().collect(), &row.item), self.systems.place(&row.system));
         let (unit, side) = Unit::new(item, system, row.against.map(|name| self.systems.place(&name)));
         let (rater, criterion) = (self.raters.place(&row.rater), self.criteria.place(&row.criterion) as usize);
         if criterion == self.questions.len() {
@@ -128,5 +133,18 @@ impl Ratings {
             notes,
             ..Self::default()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_typed_another_way_is_the_same_name() {
+        let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+        std::fs::write(&file, "item,system,rater,criterion,rating\n1,A,x,Wit,2\n１,Ａ,y,wit.,3\n").unwrap();
+        let read = Ratings::of_table(file.path(), None, &Reporter::silent()).unwrap();
+        assert_eq!([read.items.len(), read.systems.len(), read.questions.len(), read.notes.len()], [1, 1, 1, 2]);
     }
 }

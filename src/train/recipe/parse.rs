@@ -10,6 +10,18 @@ use crate::error::{Error, Result};
 use crate::files;
 
 const MAX_BYTES: u64 = 100_000;
+/// The keys whose values are words of ours, and so may be in any letter case.
+const KEYWORDS: [&str; 9] = [
+    "model.kind",
+    "data.mode",
+    "data.only",
+    "loss.kernel",
+    "schedule.decay",
+    "machine.device",
+    "machine.precision",
+    "clipcap.encoder",
+    "clipcap.mapper",
+];
 
 impl Recipe {
     /// Paths in it are taken to start at its own folder.
@@ -22,7 +34,11 @@ impl Recipe {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
         let keys = spans(DeTable::parse_recoverable(text).0.get_ref(), "");
-        let mut recipe: Self = toml::from_str(text).map_err(|error| {
+        let mut evened = text.to_owned();
+        for (_, span) in keys.iter().filter(|(key, _)| KEYWORDS.contains(&key.as_str())) {
+            evened.get_mut(span.clone()).into_iter().for_each(str::make_ascii_lowercase);
+        }
+        let mut recipe: Self = toml::from_str(&evened).map_err(|error| {
             let at = error.span().map_or(0, |span| span.start);
             let cause =
                 error.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown value");

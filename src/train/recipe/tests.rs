@@ -67,3 +67,10 @@ fn a_sweep_changes_only_the_loss() {
     assert_eq!(recipes[0], recipe);
     assert_eq!(recipes[3].differences(&recipe), ["loss.alpha = 2.0", "loss.kernel = \"sigmoid\""]);
 }
+
+#[test]
+fn a_keyword_may_be_in_any_letter_case_and_a_path_keeps_its_own() {
+    let recipe = Recipe::parse("model.kind = 'ClipCap'\ndata = { mode = 'Sarcasm', path = 'My Set' }").unwrap();
+    assert_eq!(recipe, Recipe::parse("model.kind = 'clipcap'\ndata = { mode = 'sarcasm', path = 'My Set' }").unwrap());
+    assert_eq!(recipe.data.path, Some("My Set".into()));
+}

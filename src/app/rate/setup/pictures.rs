@@ -118,8 +118,8 @@ impl Pictures {
                 None,
                 ui.available_width(),
             );
-            if widgets::entered(&field) && !self.typed.trim().is_empty() {
-                self.open(self.typed.trim().trim_matches('"').into());
+            if let Some(path) = crate::files::typed_path(&self.typed).filter(|_| widgets::entered(&field)) {
+                self.open(path);
             }
         });
         if self.reading.is_some() && widgets::waiting(ui, None, "Cancel reading") {

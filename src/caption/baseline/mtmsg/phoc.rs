@@ -34,8 +34,22 @@ mod tests {
         let histogram = of("t-he");
         let set: Vec<usize> = (0..PHOC_WIDTH).filter(|at| histogram[*at] == 1.0).collect();
         let (e, h, t) = (4, 7, 19);
-        let regions =
-            [(0, h), (0, t), (1, e), (1, h), (2, t), (3, h), (4, e), (5, t), (6, h), (7, h), (8, e), (9, t), (11, h), (13, e)];
+        let regions = [
+            (0, h),
+            (0, t),
+            (1, e),
+            (1, h),
+            (2, t),
+            (3, h),
+            (4, e),
+            (5, t),
+            (6, h),
+            (7, h),
+            (8, e),
+            (9, t),
+            (11, h),
+            (13, e),
+        ];
         let mut expected = regions.map(|(region, character)| 36 * region + character).to_vec();
         // The middle letter is just half in each half, and in each middle quarter. "th" is in the first half, and "he" the second.
         expected.extend([504, 504 + 50 + 1]);
