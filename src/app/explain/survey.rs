@@ -1,5 +1,7 @@
 //! Jobs over a data set. Each caption is a task of its own, so that Create can still write in between.
 
+use std::sync::Arc;
+
 use eframe::egui::{Button, DragValue, Grid, Label, Ui};
 
 use super::faithful;
