@@ -338,7 +338,8 @@ impl eframe::App for Studio {
         let position = position.map(|(index, count)| format!("Picture {} of {count}", index + 1));
         // A rater is to see no model's name, and no way to the report.
         if !self.rate.is_rating() {
-            let facts = [position, self.train.activity(), self.batches.activity(), shared.disclosure()];
+            let disclosure = shared.disclosure().or_else(|| self.batches.disclosure());
+            let facts = [position, self.train.activity(), self.batches.activity(), disclosure];
             chrome::status_bar(ui, &shared.model, facts.into_iter().flatten().collect(), &mut shared.commands);
             chrome::rail(ui, &self.logo, self.workspace, &mut shared.commands);
         }

@@ -79,6 +79,10 @@ impl ServerPage {
             timeout_s: self.timeout_s,
         });
         match &typed {
+            _ if let Some(server) = in_use.as_ref().filter(|server| typed.as_ref() != Ok(*server)) => {
+                widgets::advice(ui, format!("Not applied yet. Until then: {}", server.disclosure()));
+                typed.iter().for_each(|it| _ = ui.add(Label::new(format!("Afterwards: {}", it.disclosure())).wrap()));
+            }
             Ok(server) => _ = ui.add(Label::new(format!("When it writes: {}", server.disclosure())).wrap()),
             Err(_) if self.address.trim().is_empty() => {
                 _ = ui.label("Without a server, no picture leaves this computer.")

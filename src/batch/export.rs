@@ -10,7 +10,7 @@ use crate::dataset::{self, Mode, inert};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::Reporter;
-use crate::meme::{self, Design, Look, Typesetter};
+use crate::meme::{self, Design, Look, Sheet, Typesetter};
 use crate::picture::Picture;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -56,6 +56,8 @@ pub struct Exported {
     pub skipped: usize,
     /// A message for each picture that could not be exported.
     pub failures: Vec<String>,
+    /// One for each meme with letters that no font has.
+    pub warnings: Vec<String>,
     /// If there are any, nothing was written.
     #[serde(skip)]
     pub in_the_way: Vec<PathBuf>,
@@ -128,15 +130,14 @@ impl Export {
                 }
                 Kind::Sidecars => files::write_atomically(target, format!("{answer}\n").as_bytes())?,
                 Kind::Memes => {
-                    let design = Design::new(answer, self.look);
-                    match Picture::open(&item.path)
-                        .and_then(|it| meme::render(&mut typesetter, &design, &it.pixels, reporter))
-                    {
-                        Ok(meme) => meme::save(&meme, &item.path, target)?,
-                        Err(error) => {
-                            report.failures.push(error.to_string());
-                            continue;
-                        }
+                    let saved = Picture::open(&item.path).and_then(|Picture { pixels, .. }| {
+                        let sheet = Sheet::new(&mut typesetter, &Design::new(answer, self.look), pixels.dimensions())?;
+                        report.warnings.extend(sheet.warning().map(|warning| format!("{}: {warning}", item.name)));
+                        meme::save(&sheet.paint(&pixels), &item.path, target)
+                    });
+                    if let Err(error) = saved {
+                        report.failures.push(error.to_string());
+                        continue;
                     }
                 }
             }

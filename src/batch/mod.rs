@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::caption::server::{DEFAULT_TIMEOUT_S, Server};
 use crate::caption::{Caption, Request, Writer};
 use crate::engine::ModelChoice;
 use crate::error::{At, Error, Result};
@@ -36,26 +37,45 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(pictures: &Path, choice: &ModelChoice, request: Request) -> Result<Self> {
-        if !pictures.is_dir() {
-            return Err(Error::file(pictures, "there is no such folder. A batch captions a folder of pictures"));
-        }
-        picture::find(pictures)?;
+        pictures_in(pictures)?;
         request.check()?;
         let mut choice = choice.clone().on_machine_of(&ModelChoice::default()).with_absolute_paths();
         choice.server.take_if(|_| request.writer != Writer::Server);
+        choice.server.iter_mut().for_each(|server| server.timeout_s = DEFAULT_TIMEOUT_S);
         let request = Request { shows_drafts: false, ..request };
         Ok(Self { format: FORMAT, pictures: pictures.canonicalize().at(pictures)?, choice, request })
     }
 
-    /// The batch's models, on the device of `here`.
-    pub fn choice(&self, here: &ModelChoice) -> ModelChoice {
-        let server = self.choice.server.clone().or(here.server.clone());
-        ModelChoice { server, ..self.choice.clone().on_machine_of(here) }
+    /// The batch's models, on the device of `here`. A plan is only a file, so it cannot by itself send a picture or a
+    /// key anywhere: `here` must name the same server.
+    pub fn choice(&self, here: &ModelChoice) -> Result<ModelChoice> {
+        let server = match (&self.choice.server, &here.server) {
+            (None, named) => named.clone(),
+            (Some(own), Some(named)) if own.address == named.address => Some(Server {
+                sends_picture: own.sends_picture && named.sends_picture,
+                timeout_s: named.timeout_s,
+                ..own.clone()
+            }),
+            (Some(own), _) => {
+                return Err(Error::Input(format!(
+                    "its writer is the server at {}. To go on, name that server in Settings or with `--server`",
+                    own.address.as_str()
+                )));
+            }
+        };
+        Ok(ModelChoice { server, ..self.choice.clone().on_machine_of(here) })
     }
 
     pub fn disclosure(&self) -> Option<String> {
         self.choice.server.as_ref().map(|server| server.disclosure())
     }
+}
+
+fn pictures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Err(Error::file(folder, "there is no such folder. A batch captions a folder of pictures"));
+    }
+    picture::find(folder)
 }
 
 /// What came of one picture.
@@ -156,10 +176,14 @@ pub fn shelf(data_folder: &Path) -> PathBuf {
     data_folder.join("batches")
 }
 
+pub fn is_in(folder: &Path) -> bool {
+    folder.join(PLAN).is_file()
+}
+
 /// The batches' folders, by name.
 pub fn list(shelf: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(shelf).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut folders: Vec<PathBuf> = entries.filter(|folder| folder.join(PLAN).is_file()).collect();
+    let mut folders: Vec<PathBuf> = entries.filter(|folder| is_in(folder)).collect();
     folders.sort_by(|a, b| natord::compare_ignore_case(&files::name(a), &files::name(b)));
     folders
 }
@@ -195,7 +219,12 @@ impl Batch {
 
     fn own_files(&self) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(&self.folder).at(&self.folder)?.flatten().map(|entry| entry.path());
-        Ok(entries.filter(|path| files::name(path).starts_with(RESULTS)).collect())
+        let is_own = |path: &PathBuf| {
+            let stem = files::name(&path.with_extension(""));
+            ["jsonl", "lock"].iter().any(|ending| files::has_ending(path, ending))
+                && stem.strip_prefix(RESULTS).is_some_and(Shard::is_name)
+        };
+        Ok(entries.filter(is_own).collect())
     }
 
     fn outcomes(&self) -> Result<BTreeMap<String, Outcome>> {
@@ -217,7 +246,7 @@ impl Batch {
             let name = files::name(&path);
             Item { review: reviews.remove(&name).unwrap_or_default(), name, path, outcome }
         };
-        let here = picture::find(&self.plan.pictures).unwrap_or_default().into_iter();
+        let here = pictures_in(&self.plan.pictures).unwrap_or_default().into_iter();
         let mut items: Vec<Item> =
             here.map(|path| (outcomes.remove(&files::name(&path)), path)).map(|(it, path)| item(path, it)).collect();
         let gone = outcomes.into_values().filter(|outcome| outcome.error.is_none());

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::{Batch, Outcome, RESULTS, Shard, journal};
+use super::{Batch, Outcome, RESULTS, Shard, journal, pictures_in};
 use crate::caption::{self, Request, Written};
 use crate::engine::Engine;
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::Reporter;
 use crate::library::Star;
-use crate::picture::{self, Picture};
+use crate::picture::Picture;
 
 pub struct Run {
     request: Request,
@@ -31,7 +31,7 @@ impl Run {
     pub fn claim(batch: &Batch, shard: Shard, stars: Vec<Star>) -> Result<Self> {
         let journal = batch.folder.join(format!("{RESULTS}{}.jsonl", shard.name()));
         let (_lock, outcomes) = (lock(&journal.with_extension("lock"), batch)?, batch.outcomes()?);
-        let own = picture::find(&batch.plan.pictures)?.into_iter().enumerate().filter(|(place, _)| shard.has(*place));
+        let own = pictures_in(&batch.plan.pictures)?.into_iter().enumerate().filter(|(place, _)| shard.has(*place));
         let is_done = |path: &PathBuf| outcomes.get(&files::name(path)).is_some_and(|it| it.error.is_none());
         let mut waiting: Vec<PathBuf> = own.map(|(_, path)| path).filter(|path| !is_done(path)).collect();
         // Those that failed before will probably fail again, and must not hold up the rest.

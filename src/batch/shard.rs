@@ -19,6 +19,10 @@ impl Shard {
     pub(super) fn name(self) -> String {
         format!("{}-of-{}", self.index, self.count)
     }
+
+    pub(super) fn is_name(text: &str) -> bool {
+        text.replace("-of-", "/").parse().is_ok_and(|shard: Self| shard.name() == text)
+    }
 }
 
 /// Job arrays count from 0 or from 1, so N/N is 0/N: either way, N jobs cover everything once.

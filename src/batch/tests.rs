@@ -71,9 +71,10 @@ fn a_running_batch_is_not_run_twice_or_removed_and_removing_spares_other_files()
     let run = Run::claim(&batch, Shard::WHOLE, Vec::new()).unwrap();
     assert!(Run::claim(&batch, Shard::WHOLE, Vec::new()).is_err() && batch.remove().is_err());
     drop(run);
-    fs::write(batch.folder.join("mine.txt"), "").unwrap();
+    let others = ["mine.txt", "results-2024.jsonl", "results-0-of-1.csv"];
+    others.iter().for_each(|name| fs::write(batch.folder.join(name), "").unwrap());
     batch.remove().unwrap();
-    assert_eq!(fs::read_dir(&batch.folder).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(&batch.folder).unwrap().count(), others.len());
 }
 
 #[test]
@@ -127,4 +128,25 @@ fn a_plan_from_a_newer_version_is_refused() {
     let (_home, batch) = fresh();
     fs::write(batch.folder.join(PLAN), r#"{"format": 2}"#).unwrap();
     assert!(Batch::open(&batch.folder).unwrap_err().to_string().contains("newer Punchline"));
+}
+
+#[test]
+fn a_folder_that_is_gone_is_named_and_is_no_picture() {
+    let (_home, batch) = fresh();
+    work(&batch, "0/1", 1);
+    fs::remove_dir_all(&batch.plan.pictures).unwrap();
+    assert_eq!(batch.items().unwrap().len(), 1);
+    assert!(Run::claim(&batch, Shard::WHOLE, Vec::new()).is_err_and(|it| it.to_string().contains("no such folder")));
+}
+
+#[test]
+fn a_batch_reaches_its_server_only_while_the_user_names_it_and_sends_no_more_than_they_allow() {
+    let (_home, batch) = fresh();
+    let naming = |server| ModelChoice { server, ..ModelChoice::default() };
+    let [own, other] = ["http://localhost:1", "http://localhost:2"].map(|it| Server::at(it.parse().unwrap()));
+    let request = Request { writer: Writer::Server, ..Request::default() };
+    let plan = Plan::new(&batch.plan.pictures, &naming(Some(own.clone())), request).unwrap();
+    assert!(plan.choice(&naming(None)).is_err() && plan.choice(&naming(Some(other))).is_err());
+    let wary = Some(Server { sends_picture: false, timeout_s: 999, ..own });
+    assert_eq!(plan.choice(&naming(wary.clone())).unwrap().server, wary);
 }

@@ -91,9 +91,10 @@ impl Steering {
     pub fn aim_for(&self, mode: Mode, number: usize) -> Option<String> {
         let (example, has_topic) = (self.example(mode), !self.topic.trim().is_empty());
         let mut words: Vec<&str> = meaningful(if has_topic { &self.topic } else { &example }).collect();
-        // Half of the candidates take a short topic whole.
-        if has_topic && number.is_multiple_of(2) && words.len() <= KEPT_WORDS && words.join(" ") == self.topic.trim() {
-            return Some(words.join(" "));
+        // Half of the candidates take a short topic whole, and all do if it has only small words, such as "IT".
+        let is_whole = number.is_multiple_of(2) && words.join(" ") == self.topic.trim();
+        if has_topic && (is_whole || words.is_empty()) && self.topic.split_whitespace().count() <= KEPT_WORDS {
+            return Some(self.topic.trim().to_owned());
         }
         words.retain(|word| self.avoided_in(word).is_none());
         let word = words.get((number / 2).checked_rem(words.len())?).filter(|_| has_topic || number % 2 == 1)?;

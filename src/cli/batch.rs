@@ -21,7 +21,8 @@ pub fn run(args: BatchArgs, hub: &Hub, choice: &ModelChoice, console: &mut Conso
     let shelf = batch::shelf(&files::data_folder());
     // A batch usually has the name of its pictures' folder, which may be right here too.
     let find = |given: &Path| {
-        Batch::open(Some(shelf.join(given)).filter(|it| batch::list(&shelf).contains(it)).as_deref().unwrap_or(given))
+        let shelved = shelf.join(given);
+        Batch::open(if batch::is_in(&shelved) && !batch::is_in(given) { &shelved } else { given })
     };
     let (batch, shard) = match args.action.unwrap_or(BatchAction::List) {
         BatchAction::List => {
@@ -53,7 +54,8 @@ pub fn run(args: BatchArgs, hub: &Hub, choice: &ModelChoice, console: &mut Conso
 }
 
 fn work(batch: &Batch, shard: Shard, hub: &Hub, here: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
-    let (choice, request) = (batch.plan.choice(here), &batch.plan.request);
+    let choice = batch.plan.choice(here).map_err(|error| Error::file(&batch.folder, error))?;
+    let request = &batch.plan.request;
     let mut run = Run::claim(batch, shard, stars(request))?;
     if run.left() == 0 {
         return Ok(());
@@ -120,6 +122,7 @@ fn export(batch: Batch, args: ExportArgs, as_json: bool, console: &mut Console) 
             first.display()
         );
     }
+    report.warnings.iter().for_each(note);
     report.failures.iter().for_each(|failure| console.skip(failure));
     note(format_args!(
         "Wrote {} to {}, and skipped {}",

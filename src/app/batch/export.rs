@@ -117,9 +117,10 @@ impl ExportDialog {
                         .for_each(|(answer, _)| wish = Some(answer));
                 });
             }
-            Some(Exported { written, skipped, failures, .. }) => {
+            Some(Exported { written, skipped, failures, warnings, .. }) => {
                 let skipped = if *skipped > 0 { format!(", and skipped {skipped}") } else { String::new() };
                 ui.label(format!("Wrote {} to {}{skipped}.", files::count(*written, "file"), export.out.display()));
+                warnings.iter().take(3).for_each(|warning| widgets::advice(ui, warning));
                 if let Some(first) = failures.first() {
                     widgets::problem(
                         ui,

@@ -80,8 +80,14 @@ impl Batches {
         self.runner.as_ref().map(Runner::activity)
     }
 
+    /// Where a running batch sends its pictures.
+    pub fn disclosure(&self) -> Option<String> {
+        self.runner.as_ref()?.batch.plan.disclosure()
+    }
+
     /// A picture stands for its folder.
     pub fn propose(&mut self, path: &Path) {
+        self.finish_editing();
         let folder = path.parent().filter(|_| crate::picture::named_as_picture(path)).unwrap_or(path);
         (self.folder, self.page, self.opening) = (folder.display().to_string(), None, Effort::Unasked);
     }
@@ -140,7 +146,10 @@ impl Batches {
 
     pub fn carry_out(&mut self, command: Command, shared: &Shared) {
         match (command, &mut self.page) {
-            (Command::NewBatch, _) => (self.page, self.opening) = (None, Effort::Unasked),
+            (Command::NewBatch, _) => {
+                self.finish_editing();
+                (self.page, self.opening) = (None, Effort::Unasked);
+            }
             (Command::RunBatch, None) => self.create(shared),
             // One runs at a time, since they would only share the model.
             (Command::RunBatch, Some(page)) => {

@@ -29,7 +29,9 @@ impl Runner {
 
     fn next(batch: &Batch, run: &Arc<Mutex<Option<Run>>>, shared: &Shared) -> Task<(Vec<Outcome>, usize)> {
         let (batch, run, stars) = (batch.clone(), Arc::clone(run), shared.store.read(|library| library.stars()));
-        shared.model.submit_as(batch.plan.choice(shared.model.choice()), move |engine, reporter| {
+        let (here, choice) = (shared.model.choice(), batch.plan.choice(shared.model.choice()));
+        shared.model.submit_as(choice.as_ref().unwrap_or(here).clone(), move |engine, reporter| {
+            choice?;
             let mut held = run.lock().unwrap_or_else(PoisonError::into_inner);
             let run = match held.take() {
                 Some(run) => held.insert(run),

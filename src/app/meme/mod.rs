@@ -19,7 +19,7 @@ use super::theme::{self, WIDE, palette};
 use super::{Shared, widgets};
 use crate::files;
 use crate::jobs::{Job, Wake, Worker};
-use crate::meme::{self, Design, Typesetter};
+use crate::meme::{self, Design, Look, Typesetter};
 use crate::picture::{Picture, PictureId};
 pub use controls::{FORMATS, LAYOUTS};
 use stage::Stage;
@@ -32,6 +32,9 @@ struct Draft {
     caption: String,
     design: Design,
     history: Undoer<Design>,
+    /// As the settings last heard of it, so that only a change here changes them.
+    look: Look,
+    is_edited: bool,
 }
 
 enum Delivered {
@@ -134,12 +137,17 @@ impl Meme {
         self.subject = create.viewer.picture().cloned().zip(create.viewer.path().map(Path::to_owned));
         let Some((picture, _)) = &self.subject else { return };
         let caption = create.selected_caption().map(|(text, _)| text).unwrap_or_default();
+        // A picture that was only looked at takes up the latest style.
+        self.drafts.retain(|_, draft| draft.is_edited || draft.look == shared.settings.look);
         let draft = self.drafts.entry(picture.id.clone()).or_insert_with(|| Draft {
             design: Design::new(&caption, shared.settings.look),
             caption: caption.clone(),
             history: Undoer::default(),
+            look: shared.settings.look,
+            is_edited: false,
         });
-        if draft.caption != caption {
+        // There is none while the captions are being read.
+        if draft.caption != caption && !caption.is_empty() {
             draft.history.add_undo(&draft.design);
             draft.design = Design { keeps: draft.design.keeps, ..Design::new(&caption, draft.design.look) };
             draft.caption = caption;
@@ -181,7 +189,10 @@ impl Meme {
                 draft.history.add_undo(&draft.design);
             }
         }
-        shared.settings.look = draft.design.look;
+        draft.is_edited |= draft.design != Design::new(&draft.caption, draft.look);
+        if std::mem::replace(&mut draft.look, draft.design.look) != draft.look {
+            shared.settings.look = draft.look;
+        }
     }
 }
 

@@ -61,3 +61,21 @@ fn a_picture_that_was_deleted_while_open_is_still_copied_and_a_failed_save_is_to
         commands.any(|it| matches!(it, OutputCommand::CopyImage(image) if image.resolution() == [600, 400]))
     });
 }
+
+#[test]
+fn a_meme_outlasts_a_look_at_another_picture_whose_style_then_follows_it() {
+    let home = tempfile::tempdir().unwrap();
+    let mut window = on_meme(home.path(), sample("cat"));
+    let turn = |window: &mut Window, key, to_coffee: bool| {
+        window.press(key).until("the picture", |harness| {
+            harness.state().meme.subject.as_ref().is_some_and(|it| (it.0.pixels.width() == 600) == to_coffee)
+        });
+        design(window)
+    };
+    let second = design(window.press(Key::ArrowDown));
+    window.drop_file(&sample("coffee")).see("Picture 2 of 2");
+    turn(&mut window, Key::ArrowRight, true);
+    assert_eq!(turn(&mut window, Key::ArrowLeft, false), second);
+    window.click("Below");
+    assert_eq!(turn(&mut window, Key::ArrowRight, true).look.layout, Layout::Below);
+}

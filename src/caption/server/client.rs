@@ -92,6 +92,8 @@ impl Client {
                 [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
             let said =
                 format!("HTTP {status}{}", words.map(|words| format!(": {}", quoted(words))).unwrap_or_default());
+            let is_filtered =
+                matches!(json["error"]["code"].as_str(), Some("content_filter" | "content_policy_violation"));
             let wait = retry_after.unwrap_or(Duration::from_millis(500 << attempt));
             let cause = match status {
                 200 if json.is_object() && words.is_none() => return Ok(json),
@@ -105,6 +107,7 @@ impl Client {
                     continue;
                 }
                 429 | 502 | 503 => format!("is too busy, or its quota is used up ({said}). Try again later"),
+                400 if is_filtered => return Err(Error::Refused(said).into()),
                 400 | 415 | 422 | 500 => return Err(Failure::Rejected(format!("could not answer ({said})"))),
                 401 | 403 => format!("refused access ({said}). Put its key in {KEY_VARIABLE}"),
                 300..400 => {

@@ -111,19 +111,26 @@ fn is_about_pictures(cause: &str) -> bool {
     ["image", "vision", "multimodal", "multi-modal"].iter().any(|word| cause.to_lowercase().contains(word))
 }
 
+/// As against one that only dislikes this picture.
+fn cannot_see(cause: &str) -> bool {
+    is_about_pictures(cause)
+        && ["support", "not a multi", "not loaded", "missing"].iter().any(|words| cause.to_lowercase().contains(words))
+}
+
 impl Captioner for ServerCaptioner {
     fn write(&mut self, picture: &Picture, batch: &Batch, reporter: &Reporter) -> Result<Vec<Candidate>> {
         if batch.writer != Writer::Server {
             return self.local.write(picture, batch, reporter);
         }
         let answers = match self.answers(picture, batch, reporter) {
-            Err(Failure::Rejected(cause)) if self.client.server.sends_picture && is_about_pictures(&cause) => {
+            Err(Failure::Rejected(cause)) if self.client.server.sends_picture && cannot_see(&cause) => {
                 reporter.send(Event::Notice(format!(
                     "The server {cause}, so it writes from the local model's description."
                 )));
                 self.client.server.sends_picture = false;
                 self.answers(picture, batch, reporter)
             }
+            Err(Failure::Rejected(cause)) if is_about_pictures(&cause) => Err(Error::Refused(cause).into()),
             answers => answers,
         };
         let answers = answers.map_err(|failure| self.client.error(failure))?;

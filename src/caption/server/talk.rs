@@ -20,14 +20,24 @@ fn pattern(source: &str) -> Option<Regex> {
     Regex::new(source).ok()
 }
 
+fn has(pattern: &Option<Regex>, text: &str) -> bool {
+    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
+}
+
 /// Narrow on purpose: "I can't believe it" and "Sorry, not sorry" are jokes.
 static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     pattern(
-        r"(?i)^.{0,40}\bI(?:['’]m| am)? (?:can['’]?t|cannot|won['’]t|unable to|not able to) (?:(?:help|assist)(?: you)? with|comply|fulfil|(?:provide|create|generate|write|describe) .{0,30}(?:caption|joke|content|image|picture))",
+        r"(?i)^.{0,40}\bI(?:['’]m| am)? (?:can['’]?t|cannot|won['’]t|unable to|not able to) (?:(?:help|assist)(?: you)? with|do that\b[.!]?$|comply|fulfil|(?:provide|create|generate|write|describe) .{0,30}(?:caption|joke|content|image|picture))",
     )
 });
 static BULLET: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"(?i)^(?:[-*•]\s+|\d{1,2}[.)]\s+|\**(?:caption|post) ?\d*:\**\s*)+"));
+/// What a chat model says around its list.
+static CHATTER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern(
+        r"(?i)\bhere (?:are|is) .{0,40}\b(?:captions|posts|jokes)\b|^let me know if|^(?:I )?hope (?:these|you like these)",
+    )
+});
 static HASHTAG: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"(?:^|\s)#(\p{L}\w*)"));
 
 pub fn jokes(batch: &Batch) -> String {
@@ -68,7 +78,10 @@ pub fn text(choice: &Value) -> Result<String, String> {
     match message["refusal"].as_str().filter(|words| !words.is_empty()) {
         Some(words) => Err(quoted(words)),
         None if choice["finish_reason"] == "content_filter" => Err("its content filter stopped the reply".to_owned()),
-        None if REFUSAL.as_ref().is_some_and(|it| it.is_match(text)) => Err(quoted(text)),
+        None if text.is_empty() && choice["finish_reason"] == "length" => {
+            Err("it used up its reply on thinking. Turn the model's reasoning off on the server".to_owned())
+        }
+        None if text.lines().count() < LINES_IN_A_REPLY && has(&REFUSAL, text) => Err(quoted(text)),
         None => Ok(text.to_owned()),
     }
 }
@@ -77,6 +90,8 @@ pub fn text(choice: &Value) -> Result<String, String> {
 pub fn answers(reply: &str, is_cut: bool, batch: &Batch) -> Vec<String> {
     let mut lines: Vec<&str> = reply.lines().map(str::trim).collect();
     lines.truncate(lines.len().saturating_sub(is_cut.into()));
+    let is_list = lines.iter().filter(|line| has(&BULLET, line)).count() > 1;
+    lines.retain(|line| if is_list { has(&BULLET, line) } else { !has(&CHATTER, line) });
     lines.into_iter().filter_map(|line| answer(line, batch)).filter(|answer| answer.len() <= MAX_LINE_BYTES).collect()
 }
 

@@ -60,7 +60,13 @@ fn a_busy_server_is_waited_for_but_not_for_ever() {
 #[test]
 fn each_failure_names_its_cause_and_a_redirect_is_not_followed() {
     let refusing = json!({ "choices": [{ "message": { "content": null, "refusal": "Not this one" } }] });
+    let thinking = json!({ "choices": [{ "message": { "content": "" }, "finish_reason": "length" }] });
+    let filtered = json!({ "error": { "code": "content_filter", "message": "No" } });
     for (reply, cause) in [
+        (Some(("200 OK", thinking.to_string())), "reasoning off"),
+        (Some(("400 Bad", filtered.to_string())), "refused this picture"),
+        (failing("400 Bad", "the image is too small"), "refused this picture"),
+        (saying(&["Sorry, I can't do that."]), "refused this picture"),
         (None, "timed out after 1 s"),
         (failing("401 No", "bad key"), KEY_VARIABLE),
         (failing("307 Moved\r\nlocation: /v1/chat/completions", ""), "not followed"),
@@ -112,7 +118,7 @@ fn a_model_that_cannot_see_writes_from_the_local_description() {
 
 #[test]
 fn captions_are_picked_out_of_chatter() {
-    let reply = "<think>Hmm\ncats</think>Here you go:\n\n1. \"I can't believe it\".\n- **Caption 2:** 3 cats #Blessed #wow\n\"A\" or \"B\"\nHalf a";
+    let reply = "<think>Hmm\ncats</think>Here you go:\n\n1. \"I can't believe it\".\n- **Caption 2:** 3 cats #Blessed #wow\n3) \"A\" or \"B\"\nEnjoy!\n4. Half a";
     let text = talk::text(&json!({ "message": { "content": reply } })).unwrap();
     let batch = |mode| Batch::usual(mode, 0..4);
     assert_eq!(
@@ -121,6 +127,10 @@ fn captions_are_picked_out_of_chatter() {
     );
     assert_eq!(talk::answers(&text, true, &batch(Mode::Sarcasm))[1], "#Blessed 3 cats");
     assert_eq!(talk::answers(&text, false, &Batch { opening: "HALF", ..batch(Mode::Humour) }), ["HALF a"]);
+    let plain = "Sure! Here are four captions.\nNap time\nLet me know if you want more!";
+    assert_eq!(talk::answers(plain, false, &batch(Mode::Humour)), ["Nap time"]);
+    let jokes = "I can't help with the dishes, I have paws\nB\nC\nD";
+    assert!(talk::text(&json!({ "message": { "content": jokes } })).is_ok());
     for mutant in crate::mutations::mutants(reply.as_bytes()) {
         let all =
             talk::answers(&String::from_utf8_lossy(&mutant), false, &Batch { opening: "3", ..batch(Mode::Sarcasm) });

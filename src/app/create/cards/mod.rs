@@ -28,6 +28,8 @@ pub struct Cards {
     decks: HashMap<PictureId, Deck>,
     picture: Option<PictureId>,
     selected: Option<i64>,
+    /// What was selected when each other picture was left.
+    left_at: HashMap<PictureId, i64>,
     /// Whether to scroll the selected card into view.
     reveal: bool,
     starred_only: bool,
@@ -44,7 +46,10 @@ impl Cards {
     pub fn follow(&mut self, picture: Option<&PictureId>, shared: &mut Shared) {
         if picture != self.picture.as_ref() {
             self.finish_editing(&mut shared.store);
+            self.left_at.extend(self.picture.take().zip(self.selected));
             self.picture = picture.cloned();
+            let left_at = picture.and_then(|picture| self.left_at.remove(picture));
+            self.select(left_at);
         }
         if let Some(picture) = picture {
             self.decks
@@ -113,6 +118,7 @@ impl Cards {
     pub fn add_written(&mut self, picture: &PictureId, request: &Request, captions: Vec<Caption>, store: &mut Store) {
         if let Some(deck) = self.decks.get_mut(picture) {
             deck.add_written(request, captions, store);
+            self.left_at.remove(picture);
         }
         if self.picture.as_ref() == Some(picture) && self.editing.is_none() {
             self.starred_only = false;
