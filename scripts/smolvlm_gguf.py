@@ -74,6 +74,7 @@ def write(folder: Path, decoder_file: Path, eye_file: Path) -> None:
             gguf.MODEL_ARCH.MMPROJ if is_eye else gguf.MODEL_ARCH.LLAMA, 64
         )
         own = names.get_name(name.replace("text_model.", ""), (".weight", ".bias"))
+        assert own, f"llama.cpp has no name for {name}"
         is_matrix = values.ndim == 2 and "position" not in name
         (eye if is_eye else decoder).add_tensor(own, values.astype("f2" if is_matrix else "f4"))
     for writer in [decoder, eye]:
