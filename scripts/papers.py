@@ -95,6 +95,7 @@ def mtmsg(data: Path, runs: Path) -> None:
 
 def mtmsg_curated(data: Path, runs: Path) -> None:
     if not (curated := runs / "musg-curated").exists():
+        # With OCR installed this reads every picture too, which takes over an hour on one core.
         punchline(
             "dataset", "curate", data / "musg", "--out", curated, "--only=profanity,offensive"
         )
