@@ -14,6 +14,9 @@ type Share = fn(&Origin) -> f32;
 const PARTS: [(&str, Share); 4] =
     [("Hashtag", |it| it.hashtag), ("Objects", |it| it.objects), ("OCR", |it| it.ocr), ("Caption", |it| it.caption)];
 
+/// A dot and its name, which stay on one line.
+const KEY_WIDTH: f32 = 88.0;
+
 /// A bar and its key, for `tokens` or else the whole caption. Other models have none.
 pub fn shares(ui: &mut Ui, explanation: &Explanation, tokens: Option<Range<usize>>) {
     let all = &explanation.whole.origins;
@@ -30,6 +33,9 @@ pub fn shares(ui: &mut Ui, explanation: &Explanation, tokens: Option<Range<usize
         for (place, (name, share)) in shares.into_iter().enumerate().filter(|(_, (_, share))| *share > 0.0) {
             let (colour, right) = (plots::colour(ui, place), left + share * bar.width());
             ui.painter().rect_filled(Rect::from_x_y_ranges(left..=right - 1.0, bar.y_range()), 2, colour);
+            if ui.available_size_before_wrap().x < KEY_WIDTH {
+                ui.end_row();
+            }
             widgets::dot(ui, colour);
             ui.add(Label::new(widgets::hint(ui, format!("{name} {:.0}%", 100.0 * share))).extend())
                 .on_hover_text(MEANING);

@@ -19,6 +19,8 @@ const MAX_DRAWN: usize = 32;
 const MAX_DESCRIBED: usize = 48;
 /// A word is noted as nearly written if its odds against the likeliest are at least this.
 const GLIMPSE: f32 = 0.08;
+/// Starts the text where all of the likeliest tokens would lengthen the user's hashtag, as after "#new".
+const SPARE_START: &str = " The";
 
 /// What the next drawn token may be.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +53,7 @@ pub struct Draft {
     rule: Rule,
     after_opening: Rule,
     nudge: Option<Nudge>,
+    spare_start: Option<u32>,
     random: ChaCha8Rng,
 }
 
@@ -73,8 +76,9 @@ impl Draft {
             let aim = batch.steering.aim_for(batch.mode, number).filter(|word| !opening.contains(word));
             let aim = vocabulary.phrase(&aim.unwrap_or_default())?;
             let nudge = steering.clone().map(|steering| Nudge { steering, aim });
+            let spare_start = (rule == Rule::Space).then(|| vocabulary.first_token(SPARE_START)).transpose()?;
             let free = Self::free(batch.mode.into(), batch.temperature, batch.stream(number));
-            Ok(Self { forced: forced.into(), waiting: waiting.into(), rule, after_opening, nudge, ..free })
+            Ok(Self { forced: forced.into(), waiting: waiting.into(), rule, after_opening, nudge, spare_start, ..free })
         };
         batch.numbers.clone().map(draft).collect()
     }
@@ -97,6 +101,7 @@ impl Draft {
             rule: Rule::Free,
             after_opening: Rule::Free,
             nudge: None,
+            spare_start: None,
             random,
         }
     }
@@ -112,6 +117,7 @@ impl Draft {
         self.forced
             .front()
             .or(self.waiting.front())
+            .or(self.spare_start.as_ref())
             .or(self.nudge.as_ref().and_then(|nudge| nudge.aim.first()))
             .copied()
     }
@@ -138,7 +144,8 @@ impl Draft {
         let (token, logprob) = match self.forced.pop_front() {
             Some(token) => (token, upcoming),
             None => {
-                let drawn = self.draw(top, upcoming, vocabulary)?;
+                let spare = self.spare_start.take().map(|token| (token, upcoming));
+                let drawn = self.draw(top, upcoming, vocabulary).or(spare)?;
                 if self.ask == Ask::Plain {
                     let odds = top.iter().map(|&(token, logprob)| (token, (logprob - drawn.1).exp()));
                     self.glimpses.extend(odds.take_while(|&(_, odds)| odds >= GLIMPSE));
@@ -220,6 +227,19 @@ pub fn min_p(mut choices: impl Iterator<Item = (u32, f32)>, temperature: f32, lu
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_caption_goes_on_when_every_likely_token_would_lengthen_the_hashtag() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tiny/model/tokenizer.json");
+        let vocabulary = Vocabulary::open(file.as_ref(), 1000, crate::caption::Writer::Quick).unwrap();
+        let batch = Batch { hashtag: Some("new"), ..Batch::usual(Mode::Sarcasm, 0..1) };
+        let mut draft = Draft::for_batch(&batch, &vocabulary).unwrap().remove(0);
+        let top = [(vocabulary.first_token("s").unwrap(), -0.1)];
+        for _ in 0..=draft.forced.len() {
+            draft.advance(&top, -9.0, &vocabulary).unwrap();
+        }
+        assert!(vocabulary.text(&draft.tokens).contains("#new ") && draft.logprobs.last() == Some(&-9.0));
+    }
 
     #[test]
     fn draws_follow_the_tempered_odds_and_skip_the_tail() {

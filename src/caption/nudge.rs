@@ -14,6 +14,8 @@ const STOP_GROWTH: f32 = 1.0;
 const STOP_WITHIN: usize = 5;
 /// Below this, a token is not worth looking at.
 const LEAST_LOGPROB: f32 = -10.0;
+/// In the place of an avoided word, anything less likely would be nonsense, and the candidate is better given up.
+const LEAST_SUBSTITUTE: f32 = -5.0;
 
 #[derive(Clone)]
 pub struct Nudge {
@@ -38,18 +40,24 @@ impl Nudge {
         // A word of several tokens is only known once it is written. Barring what follows would garble it, so the filter gets it.
         let is_clean = self.steering.avoided_in(text).is_none();
         let aim = self.aim.first().copied().zip(aim_logprob);
+        let is_avoided = |piece: &str| {
+            is_clean && piece.starts_with(' ') && self.steering.avoided_in(&format!("{text}{piece}")).is_some()
+        };
+        let mut choices = choices.peekable();
+        let substitutes = choices.peek().is_some_and(|likeliest| is_avoided(&vocabulary.text(&[likeliest.0])));
         let nudged = |(token, logprob): (u32, f32)| {
             let piece = vocabulary.text(&[token]);
             let is_end = token == vocabulary.end;
-            let is_avoided =
-                || is_clean && piece.starts_with(' ') && self.steering.avoided_in(&format!("{text}{piece}")).is_some();
-            let is_barred = if is_end { is_early } else { is_avoided() || aim.is_some_and(|(aim, _)| aim == token) };
+            let is_barred =
+                if is_end { is_early } else { is_avoided(&piece) || aim.is_some_and(|(aim, _)| aim == token) };
             let stops = is_end || (piece.starts_with(['.', '!', '?']) && text.ends_with(char::is_alphanumeric));
             (!is_barred).then_some((token, logprob + if stops && !is_early { urge_to_stop } else { 0.0 }))
         };
         let mut choices: Vec<_> = choices
             .enumerate()
-            .take_while(|(place, it)| *place < 8 || it.1 > LEAST_LOGPROB)
+            .take_while(
+                |(place, it)| if substitutes { it.1 > LEAST_SUBSTITUTE } else { *place < 8 || it.1 > LEAST_LOGPROB },
+            )
             .filter_map(|(_, it)| nudged(it))
             .collect();
         choices.extend(aim.map(|(token, logprob)| (token, logprob + AIM_BONUS + AIM_GROWTH * written as f32)));
