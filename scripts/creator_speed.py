@@ -1,8 +1,10 @@
 """Time and memory of large folders, batches and pictures, on Linux.
 
-usage: creator_speed.py folder|batch|pictures [PHOTOS]     needs pillow, and what desktop.py needs
+usage: creator_speed.py folder|batch|pictures [PHOTOS FLAG...]
 
-PHOTOS is a folder of at least 500 pictures, for `batch`.
+It needs pillow, and what desktop.py needs
+
+PHOTOS is a folder of at least 500 pictures, for `batch`, which is given any flags too.
 """
 
 import json
@@ -70,7 +72,7 @@ def batch(home: Path, source: Path) -> None:
     (photos := home / "photos").mkdir()
     for path in sorted(source.iterdir())[:500]:
         (photos / path.name).symlink_to(path.resolve())
-    command = [str(BINARY), "batch", "run", str(photos), "--writer=quick"]
+    command = [str(BINARY), "batch", "run", str(photos), "--writer=quick", *sys.argv[3:]]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
         assert child.stderr
         for done, _ in enumerate((line for line in child.stderr if line.startswith("[")), 1):
