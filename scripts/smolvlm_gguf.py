@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-from safetensors.torch import load_file
+import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)
+from safetensors.numpy import load_file
 
 NORMAL, CONTROL = 1, 3
 
@@ -65,7 +66,7 @@ def write(folder: Path, decoder_file: Path, eye_file: Path) -> None:
     describe_decoder(decoder, text, folder)
     describe_eye(eye, config)
     for name, tensor in load_file(folder / "model.safetensors").items():
-        values, is_eye = tensor.float().numpy(), "vision_model" in name or "connector" in name
+        values, is_eye = tensor.astype("f4"), "vision_model" in name or "connector" in name
         if not is_eye and name.endswith(("q_proj.weight", "k_proj.weight")):
             # llama.cpp rotates neighbouring values, and transformers the two halves of a head.
             halves = values.reshape(-1, 2, text["head_dim"] // 2, values.shape[1])

@@ -1,6 +1,6 @@
 """Caption through a real llama-server, which this script starts on loopback.
 
-usage: try_server.py LLAMA_SERVER [MODEL]     needs gguf, torch, safetensors and huggingface_hub
+usage: try_server.py LLAMA_SERVER [MODEL]     needs gguf, ml_dtypes, safetensors and huggingface_hub
 
 conda-forge's package llama.cpp has the server. MODEL is a SmolVLM on the hub, which is converted.
 """
