@@ -178,11 +178,12 @@ def data(screen: str, home: Path, sets: list[Path]) -> None:
 
 def train(screen: str, home: Path, sidecars: Path) -> None:
     """From the folder to captions by its adapter, without leaving the window."""
-    samples, path, use = (838, 121), (640, 161), (1190, 32)
+    samples, path, use = (714, 121), (640, 161), (1190, 32)
     with window(
         screen, home, [SAMPLES / "coffee.jpg"], appearance="light", mode="humour"
     ) as camera:
         camera.press("ctrl+2")
+        camera.settle()
         camera.clicks(samples)
         camera.shoot("train-new")
         camera.enter(path, sidecars.resolve())
