@@ -203,6 +203,8 @@ impl<S: Send + 'static> Worker<S> {
             sink: Arc::new(move |event| post_event(Message::Event(event))),
         };
         let _ = self.tasks.send(Box::new(move |state| {
+            #[cfg(test)]
+            tests::lag();
             let result = catch_panic(|| work(state, &reporter)).map_err(Error::Panic).flatten();
             post(Message::Done(result));
         }));
@@ -231,6 +233,13 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Stands in for a busy machine, so that a test which does not wait for a job fails every time.
+    pub fn lag() {
+        if let Some(milliseconds) = crate::files::variable("PUNCHLINE_TEST_LAG_MS") {
+            std::thread::sleep(std::time::Duration::from_millis(milliseconds.parse().unwrap()));
+        }
+    }
 
     fn counter() -> Worker<u32> {
         Worker::spawn("test", 0, Arc::new(|| {}))
