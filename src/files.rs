@@ -70,6 +70,21 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// The folder appears whole, once `fill` has succeeded, or not at all. It replaces nothing but an empty folder.
+pub fn make_folder_atomically(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let place = std::path::absolute(folder).at(folder)?;
+    let parent = place.parent().unwrap_or(&place);
+    fs::create_dir_all(parent).at(folder)?;
+    let holder = tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent).at(folder)?;
+    // Within the temporary folder, whose own permissions are a secret's.
+    let draft = holder.path().join("folder");
+    fs::create_dir(&draft).at(folder)?;
+    fill(&draft)?;
+    // Windows will not rename over an empty folder.
+    let _ = fs::remove_dir(&place);
+    fs::rename(&draft, &place).at(folder)
+}
+
 /// `None` if another holds it. The wait outlasts one who only looks, or who is just leaving.
 pub fn take_lock(file: File, folder: &Path) -> Result<Option<File>> {
     let start = Instant::now();
@@ -184,6 +199,19 @@ mod tests {
         write_atomically(&path, b"new").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"new");
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_folder_appears_whole_or_not_at_all_and_replaces_no_file() {
+        let home = tempfile::tempdir().unwrap();
+        let folder = home.path().join("set");
+        let fill = |draft: &Path, text: &str| write_atomically(&draft.join("a"), text.as_bytes());
+        assert!(make_folder_atomically(&folder, |draft| fill(draft, "half").and(Err(Error::Cancelled))).is_err());
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+        make_folder_atomically(&folder, |draft| fill(draft, "first")).unwrap();
+        assert!(make_folder_atomically(&folder, |draft| fill(draft, "second")).is_err());
+        assert_eq!(fs::read(folder.join("a")).unwrap(), b"first");
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
     }
 
     #[test]

@@ -49,16 +49,18 @@ impl Review {
         if self.summary.kept.captions == 0 {
             return Err(Error::Input("the filters leave no caption, so there is no set to write".to_owned()));
         }
-        let parent = std::path::absolute(out).at(out)?.parent().map(Path::to_owned).unwrap_or_default();
-        fs::create_dir_all(&parent).at(out)?;
-        let workspace = tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(&parent).at(out)?;
-        // Within the temporary folder, whose own permissions are a secret's.
-        let draft = workspace.path().join("set");
-        fs::create_dir_all(draft.join("images")).at(out)?;
-        self.fill(&draft, out, reporter)?;
-        let record = json!({"source": self.set.path.to_string_lossy(), "rules": self.rules, "classifier": self.rules.classifier.as_deref().map(Path::to_string_lossy), "summary": self.summary});
-        files::write_atomically(&draft.join("curation.json"), format!("{record:#}\n").as_bytes())?;
-        check_place(&self.set, out).and_then(|()| fs::rename(&draft, out).at(out))
+        let record = json!({
+            "source": self.set.path.to_string_lossy(),
+            "rules": self.rules,
+            "classifier": self.rules.classifier.as_deref().map(Path::to_string_lossy),
+            "summary": self.summary,
+        });
+        files::make_folder_atomically(out, |draft| {
+            fs::create_dir(draft.join("images")).at(out)?;
+            self.fill(draft, out, reporter)?;
+            files::write_atomically(&draft.join("curation.json"), format!("{record:#}\n").as_bytes())?;
+            check_place(&self.set, out)
+        })
     }
 
     /// Copies of one file become one picture, in the strictest of their splits.

@@ -17,27 +17,22 @@ impl Library {
             ));
         }
         let day: String = self.connection.query_row("SELECT date('now', 'localtime')", [], |row| row.get(0))?;
-        let draft = fs::create_dir_all(parent)
-            .and_then(|()| tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(parent))
-            .at(parent)?;
-        // Absolute, so that SQLite cannot take it for an address.
-        let file = std::path::absolute(draft.path().join(FILE_NAME)).at(parent)?;
-        let name = file.to_str().ok_or_else(|| Error::file(parent, "this folder's name is not text"))?;
-        // Unlike a copy of the file, this is sound while another window writes.
-        self.connection
-            .execute("VACUUM INTO ?", [name])
-            .map_err(|cause| Error::file(parent, format!("the library could not be backed up: {cause}")))?;
-        fs::File::options().write(true).open(&file).and_then(|file| file.sync_all()).at(parent)?;
-        for picture in
-            fs::read_dir(data_folder.join(PICTURES)).into_iter().flatten().flatten().filter(|it| it.path().is_file())
-        {
-            files::write_atomically(
-                &draft.path().join(PICTURES).join(picture.file_name()),
-                &fs::read(picture.path()).at(&picture.path())?,
-            )?;
-        }
         let folder = files::free_name(parent, &format!("punchline-{day}.backup"));
-        fs::rename(draft.path(), &folder).at(&folder)?;
+        files::make_folder_atomically(&folder, |draft| {
+            // The path is absolute, so SQLite cannot take it for an address.
+            let file = draft.join(FILE_NAME);
+            let name = file.to_str().ok_or_else(|| Error::file(parent, "this folder's name is not text"))?;
+            // Unlike a copy of the file, this is sound while another window writes.
+            self.connection
+                .execute("VACUUM INTO ?", [name])
+                .map_err(|cause| Error::file(parent, format!("the library could not be backed up: {cause}")))?;
+            fs::File::options().write(true).open(&file).and_then(|file| file.sync_all()).at(parent)?;
+            let pasted = fs::read_dir(data_folder.join(PICTURES)).into_iter().flatten().flatten();
+            pasted.filter(|entry| entry.path().is_file()).try_for_each(|picture| {
+                let bytes = fs::read(picture.path()).at(&picture.path())?;
+                files::write_atomically(&draft.join(PICTURES).join(picture.file_name()), &bytes)
+            })
+        })?;
         Ok(folder)
     }
 }

@@ -61,15 +61,7 @@ impl Store {
         if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(Error::file(&folder, "there is something here already. Choose another name"));
         }
-        let parent = folder.parent().unwrap_or(&folder);
-        fs::create_dir_all(parent).at(parent)?;
-        let draft = tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(parent).at(parent)?;
-        let inner = draft.path().join("study");
-        fs::create_dir(&inner).at(&inner)?;
-        fill(&mut Self::connect(&inner)?)?;
-        // Windows will not rename over an empty folder.
-        let _ = fs::remove_dir(&folder);
-        fs::rename(&inner, &folder).at(&folder)
+        files::make_folder_atomically(&folder, |draft| fill(&mut Self::connect(draft)?))
     }
 
     fn failure(&self, error: rusqlite::Error) -> Error {
