@@ -182,9 +182,14 @@ pub fn folded(name: &str) -> String {
     name.to_lowercase().nfc().collect()
 }
 
-/// The last part of a path, for showing.
+/// The last part of a path, as text. A byte that is not UTF-8 is written as in `caf%E9`, so that names stay apart.
 pub fn name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+    let mut name = String::new();
+    for chunk in path.file_name().unwrap_or(path.as_os_str()).as_encoded_bytes().utf8_chunks() {
+        name += chunk.valid();
+        name.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    name
 }
 
 #[cfg(test)]

@@ -154,8 +154,12 @@ impl Export {
             *uses.entry(files::folded(&name)).or_default() += 1;
         }
         let ending = if self.kind == Kind::Memes { self.format.ending() } else { "txt" };
-        let base = |item: &Item| if uses[&files::folded(&stem(item))] > 1 { item.name.clone() } else { stem(item) };
-        chosen.iter().map(|(item, _)| self.out.join(format!("{}.{ending}", base(item)))).collect()
+        let target = |item: &Item| {
+            let is_shared = uses[&files::folded(&stem(item))] > 1;
+            let base = if is_shared { item.path.file_name() } else { item.path.file_stem() };
+            self.out.join(base.unwrap_or_default()).with_added_extension(ending)
+        };
+        chosen.iter().map(|(item, _)| target(item)).collect()
     }
 
     fn table(&self, mode: Mode, chosen: &[(&Item, String)]) -> Result<Vec<u8>> {

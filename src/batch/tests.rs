@@ -150,3 +150,19 @@ fn a_batch_reaches_its_server_only_while_the_user_names_it_and_sends_no_more_tha
     let wary = Some(Server { sends_picture: false, timeout_s: 999, ..own });
     assert_eq!(plan.choice(&naming(wary.clone())).unwrap().server, wary);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_that_differ_only_in_bytes_that_are_not_utf_8_are_different_pictures() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let (_home, batch) = fresh();
+    let named = |name: &[u8]| batch.plan.pictures.join(std::ffi::OsStr::from_bytes(name));
+    for name in [b"caf\xe8.png", b"caf\xe9.png"] {
+        fs::copy(named(b"b.png"), named(name)).unwrap();
+    }
+    assert_eq!(work(&batch, "0/1", 5)[4], "caf%E8.png");
+    assert_eq!(work(&batch, "0/1", 9), ["caf%E9.png"]);
+    assert_eq!(export(Kind::Sidecars, &batch).run(&batch, &Reporter::silent()).unwrap().written, 6);
+    assert!(named(b"caf\xe8.txt").exists() && named(b"caf\xe9.txt").exists());
+}
