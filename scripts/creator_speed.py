@@ -2,9 +2,8 @@
 
 usage: creator_speed.py folder|batch|pictures [PHOTOS FLAG...]
 
-It needs pillow, and what desktop.py needs
-
 PHOTOS is a folder of at least 500 pictures, for `batch`, which is given any flags too.
+It needs pillow, and what desktop.py needs.
 """
 
 import json

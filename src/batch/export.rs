@@ -10,7 +10,7 @@ use crate::dataset::{self, Mode, inert};
 use crate::error::{At, Error, Result};
 use crate::files;
 use crate::jobs::Reporter;
-use crate::meme::{self, Design, Look, Sheet, Typesetter};
+use crate::meme::{self, Design, Look, Typesetter};
 use crate::picture::Picture;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -131,9 +131,9 @@ impl Export {
                 Kind::Sidecars => files::write_atomically(target, format!("{answer}\n").as_bytes())?,
                 Kind::Memes => {
                     let saved = Picture::open(&item.path).and_then(|Picture { pixels, .. }| {
-                        let sheet = Sheet::new(&mut typesetter, &Design::new(answer, self.look), pixels.dimensions())?;
-                        report.warnings.extend(sheet.warning().map(|warning| format!("{}: {warning}", item.name)));
-                        meme::save(&sheet.paint(&pixels), &item.path, target)
+                        let (meme, warning) = meme::render(&mut typesetter, &Design::new(answer, self.look), &pixels)?;
+                        report.warnings.extend(warning.map(|warning| format!("{}: {warning}", item.name)));
+                        meme::save(&meme, &item.path, target)
                     });
                     if let Err(error) = saved {
                         report.failures.push(error.to_string());

@@ -200,10 +200,10 @@ impl Batch {
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
-        let file = folder.join(PLAN);
-        if !file.is_file() {
+        if !is_in(folder) {
             return Err(Error::file(folder, "there is no such batch. `punchline batch list` names them"));
         }
+        let file = folder.join(PLAN);
         let damaged = |cause| Error::file(&file, format!("the batch's plan is damaged ({cause})"));
         let json: serde_json::Value =
             serde_json::from_str(&files::read_text(&file, MAX_PLAN_BYTES)?).map_err(damaged)?;

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::args::RenderArgs;
 use super::console::{Console, print_json};
+use crate::jobs::Event;
 use crate::meme::{self, Design, Typesetter};
 use crate::picture::{self, Picture};
 
@@ -17,7 +18,8 @@ pub fn run(args: RenderArgs, console: &mut Console) -> anyhow::Result<()> {
         ..Design::new(&args.caption, args.look.look())
     };
     let report = console.job(move |_, reporter| {
-        let meme = meme::render(&mut Typesetter::default(), &design, &Picture::open(&picture)?.pixels, reporter)?;
+        let (meme, warning) = meme::render(&mut Typesetter::default(), &design, &Picture::open(&picture)?.pixels)?;
+        warning.into_iter().for_each(|warning| reporter.send(Event::Notice(warning)));
         meme::save(&meme, &picture, &out)?;
         Ok(json!({ "out": out.to_string_lossy(), "width": meme.width(), "height": meme.height() }))
     })?;

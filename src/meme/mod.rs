@@ -13,7 +13,6 @@ use std::path::Path;
 use image::RgbImage;
 
 use crate::error::{Error, Result};
-use crate::jobs::{Event, Reporter};
 use crate::picture;
 pub use design::{Colour, Crop, Design, Face, Layout, Look, MAX_CHARACTERS, OUTLINES, SIZES, Style};
 pub use sheet::Sheet;
@@ -39,16 +38,10 @@ impl Format {
     }
 }
 
-/// At full size.
-pub fn render(
-    typesetter: &mut Typesetter,
-    design: &Design,
-    pixels: &RgbImage,
-    reporter: &Reporter,
-) -> Result<RgbImage> {
+/// At full size, with a warning if it has letters that no font has.
+pub fn render(typesetter: &mut Typesetter, design: &Design, pixels: &RgbImage) -> Result<(RgbImage, Option<String>)> {
     let sheet = Sheet::new(typesetter, design, pixels.dimensions())?;
-    sheet.warning().into_iter().for_each(|warning| reporter.send(Event::Notice(warning)));
-    Ok(sheet.paint(pixels))
+    Ok((sheet.paint(pixels), sheet.warning()))
 }
 
 /// Only pixels are written, so no location or other metadata goes with them. `source` is the picture's own file.

@@ -87,9 +87,14 @@ impl Batches {
 
     /// A picture stands for its folder.
     pub fn propose(&mut self, path: &Path) {
-        self.finish_editing();
+        self.close_page();
         let folder = path.parent().filter(|_| crate::picture::named_as_picture(path)).unwrap_or(path);
-        (self.folder, self.page, self.opening) = (folder.display().to_string(), None, Effort::Unasked);
+        self.folder = folder.display().to_string();
+    }
+
+    fn close_page(&mut self) {
+        self.finish_editing();
+        (self.page, self.opening) = (None, Effort::Unasked);
     }
 
     fn open(&mut self, starts: bool, find: impl FnOnce() -> crate::error::Result<Batch> + Send + 'static) {
@@ -146,10 +151,7 @@ impl Batches {
 
     pub fn carry_out(&mut self, command: Command, shared: &Shared) {
         match (command, &mut self.page) {
-            (Command::NewBatch, _) => {
-                self.finish_editing();
-                (self.page, self.opening) = (None, Effort::Unasked);
-            }
+            (Command::NewBatch, _) => self.close_page(),
             (Command::RunBatch, None) => self.create(shared),
             // One runs at a time, since they would only share the model.
             (Command::RunBatch, Some(page)) => {
@@ -209,8 +211,7 @@ impl Batches {
             }
         });
         if let Some(folder) = wanted {
-            self.finish_editing();
-            self.page = None;
+            self.close_page();
             self.open(false, move || Batch::open(&folder));
         }
     }

@@ -30,6 +30,8 @@ const SIDE_WIDTH: f32 = 344.0;
 struct Draft {
     /// The caption that it was last given from Create.
     caption: String,
+    /// What that caption became, before any edit.
+    given: Design,
     design: Design,
     history: Undoer<Design>,
     /// As the settings last heard of it, so that only a change here changes them.
@@ -106,8 +108,9 @@ impl Meme {
         else {
             return;
         };
-        self.deliveries.push(self.exporter.submit(move |typesetter, reporter| {
-            let meme = meme::render(typesetter, &design, &picture.pixels, reporter)?;
+        self.deliveries.push(self.exporter.submit(move |typesetter, _| {
+            // The preview has shown the warning already.
+            let (meme, _) = meme::render(typesetter, &design, &picture.pixels)?;
             match out.map(|out| out(&source)) {
                 Some(file) => meme::save(&meme, &source, &file).map(|()| Delivered::Saved(file)),
                 None => Ok(Delivered::Copied(widgets::colour_image(&meme))),
@@ -139,18 +142,16 @@ impl Meme {
         let caption = create.selected_caption().map(|(text, _)| text).unwrap_or_default();
         // A picture that was only looked at takes up the latest style.
         self.drafts.retain(|_, draft| draft.is_edited || draft.look == shared.settings.look);
-        let draft = self.drafts.entry(picture.id.clone()).or_insert_with(|| Draft {
-            design: Design::new(&caption, shared.settings.look),
-            caption: caption.clone(),
-            history: Undoer::default(),
-            look: shared.settings.look,
-            is_edited: false,
+        let draft = self.drafts.entry(picture.id.clone()).or_insert_with(|| {
+            let (look, history) = (shared.settings.look, Undoer::default());
+            let given = Design::new(&caption, look);
+            Draft { caption: caption.clone(), design: given.clone(), given, history, look, is_edited: false }
         });
         // There is none while the captions are being read.
         if draft.caption != caption && !caption.is_empty() {
             draft.history.add_undo(&draft.design);
             draft.design = Design { keeps: draft.design.keeps, ..Design::new(&caption, draft.design.look) };
-            draft.caption = caption;
+            (draft.caption, draft.given) = (caption, draft.design.clone());
         }
     }
 
@@ -189,7 +190,7 @@ impl Meme {
                 draft.history.add_undo(&draft.design);
             }
         }
-        draft.is_edited |= draft.design != Design::new(&draft.caption, draft.look);
+        draft.is_edited = draft.is_edited || draft.design != draft.given;
         if std::mem::replace(&mut draft.look, draft.design.look) != draft.look {
             shared.settings.look = draft.look;
         }

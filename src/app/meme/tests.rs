@@ -8,7 +8,6 @@ use egui_kittest::kittest::Queryable;
 use crate::app::Launch;
 use crate::app::driver::{Window, sample};
 use crate::caption::scripted::{LINES, Script};
-use crate::jobs::Reporter;
 use crate::meme::{self, Design, Layout, Typesetter};
 use crate::picture::Picture;
 
@@ -42,7 +41,7 @@ fn a_caption_is_styled_moved_undone_and_saved_as_it_is_shown() {
     window.enter("Folder for memes", &home.path().display().to_string());
     window.click("Save").see("Last saved as").click("Save").see("cat-meme-2.png");
     let pixels = Picture::open(&sample("cat")).unwrap().pixels;
-    let expected = meme::render(&mut Typesetter::default(), &last, &pixels, &Reporter::silent()).unwrap();
+    let (expected, _) = meme::render(&mut Typesetter::default(), &last, &pixels).unwrap();
     assert!(Picture::open(&home.path().join("cat-meme.png")).unwrap().pixels == expected);
 }
 
