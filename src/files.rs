@@ -192,6 +192,12 @@ pub fn name(path: &Path) -> String {
     name
 }
 
+/// A file of the checkout, wherever the tests are run from.
+#[cfg(test)]
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -58,7 +58,7 @@ pub fn survives<T>(path: &Path, read: impl Fn(&Path) -> Result<T>) {
 
 /// The same for a file of the project, in a copy of its folder.
 pub fn copy_survives<T>(file: &str, read: impl Fn(&Path) -> Result<T>) {
-    let (source, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(file), tempfile::tempdir().unwrap());
+    let (source, copy) = (crate::files::in_project(file), tempfile::tempdir().unwrap());
     for entry in fs::read_dir(source.parent().unwrap()).unwrap().flatten().filter(|it| it.path().is_file()) {
         fs::copy(entry.path(), copy.path().join(entry.file_name())).unwrap();
     }
@@ -139,11 +139,7 @@ fn recipes_and_weights() {
 #[test]
 fn the_user_s_own_files() {
     let home = tempfile::tempdir().unwrap();
-    let plan = Plan::new(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/samples"),
-        &ModelChoice::default(),
-        Request::default(),
-    );
+    let plan = Plan::new(&crate::files::in_project("assets/samples"), &ModelChoice::default(), Request::default());
     Batch::join(home.path(), &plan.unwrap()).unwrap();
     survives(&home.path().join("batch.json"), |file| Batch::open(folder(file))?.items());
     Library::open(home.path()).unwrap().add_to_filmstrip(&["a.jpg".into()]).unwrap();

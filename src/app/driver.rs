@@ -106,7 +106,7 @@ impl Window {
 }
 
 pub fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("assets/samples/{name}.jpg"))
+    crate::files::in_project(&format!("assets/samples/{name}.jpg"))
 }
 
 #[derive(Debug)]

@@ -230,8 +230,8 @@ mod tests {
 
     #[test]
     fn a_caption_goes_on_when_every_likely_token_would_lengthen_the_hashtag() {
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tiny/model/tokenizer.json");
-        let vocabulary = Vocabulary::open(file.as_ref(), 1000, crate::caption::Writer::Quick).unwrap();
+        let file = crate::files::in_project("tests/fixtures/tiny/model/tokenizer.json");
+        let vocabulary = Vocabulary::open(&file, 1000, crate::caption::Writer::Quick).unwrap();
         let batch = Batch { hashtag: Some("new"), ..Batch::usual(Mode::Sarcasm, 0..1) };
         let mut draft = Draft::for_batch(&batch, &vocabulary).unwrap().remove(0);
         let top = [(vocabulary.first_token("s").unwrap(), -0.1)];

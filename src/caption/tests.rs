@@ -7,14 +7,11 @@ use super::*;
 use crate::device::{Device, Precision};
 use crate::engine::{AdapterChoice, Loader, ModelChoice};
 use crate::error::Error;
+use crate::files::in_project;
 use crate::hub::Hub;
 use crate::kernels::Kernels;
 use crate::nn::candle::Candle;
 use crate::nn::cpu::Cpu;
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 pub fn tiny_choice() -> ModelChoice {
     let folder = |name: &str| Some(in_project("tests/fixtures/tiny").join(name).to_string_lossy().into_owned());

@@ -115,8 +115,6 @@ fn trace_together(
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
     use crate::caption::quick::Parts;
     use crate::nn::smolvlm;
@@ -125,7 +123,7 @@ mod tests {
     /// The parity tests hold the CPU's kernels to PyTorch, and this holds the GPUs' path to those.
     #[test]
     fn plain_arithmetic_gives_the_same_gradients_as_the_fused_kernels() {
-        let model = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny/model");
+        let model = crate::files::in_project("tests/fixtures/tiny/model");
         let parts = Parts::open(&model, None).unwrap();
         let cpu = || Candle::new(candle_core::Device::Cpu);
         let [fused, plain] = [cpu(), Candle { fused: None, ..cpu() }].map(|on| {

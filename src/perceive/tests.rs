@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::*;
 
 pub fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny")
+    crate::files::in_project("tests/fixtures/tiny")
 }
 
 /// One folder with the tiny networks of the scores, of perception and of the papers' systems.

@@ -6,7 +6,7 @@ use super::decode::{Refusal, decode};
 use super::*;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    crate::files::in_project("tests/fixtures").join(name)
 }
 
 fn png(picture: impl Into<DynamicImage>) -> Vec<u8> {

@@ -12,13 +12,10 @@ use super::language::Language;
 use super::sentences::Sentences;
 use super::sight::Sight;
 use super::*;
+use crate::files::in_project;
 use crate::hub::{AdapterChoice, Hub};
 use crate::jobs::Reporter;
 use crate::picture::Picture;
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 /// Tiny networks with random heads. The benign one passes everything.
 pub fn tiny() -> ScoreChoice {

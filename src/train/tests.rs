@@ -25,7 +25,7 @@ use crate::nn::tests::error;
 const ADAPTER: &str = "adapter_model.safetensors";
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/training").join(name)
+    crate::files::in_project("tests/fixtures/training").join(name)
 }
 
 fn expected() -> Value {

@@ -39,7 +39,7 @@ impl Desk {
     }
 
     fn window(&self) -> Window {
-        let model = Some(format!("{}/tests/fixtures/tiny/model", env!("CARGO_MANIFEST_DIR")));
+        let model = Some(crate::files::in_project("tests/fixtures/tiny/model").display().to_string());
         let flags = |_| ModelChoice {
             scores: crate::score::tests::tiny(),
             model,

@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use serde_json::Value;
 
 use super::*;
@@ -49,7 +47,7 @@ fn a_star_is_found_by_what_it_names_or_else_by_its_picture() {
 
 #[test]
 fn the_built_in_book_is_the_teacher_set_s_training_lines_and_no_others() {
-    let table = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/teacher/captions.jsonl");
+    let table = crate::files::in_project("data/teacher/captions.jsonl");
     let table = std::fs::read_to_string(table).unwrap();
     let rows = table.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let wording = |row: Value| dataset::with_hashtag(row["hashtag"].as_str(), row["text"].as_str().unwrap());

@@ -48,7 +48,7 @@ fn the_manual_lists_every_key() {
 
 #[test]
 fn the_presets_are_the_files_and_survive_saving() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("recipes");
+    let folder = crate::files::in_project("recipes");
     for preset in &PRESETS {
         let mut recipe = Recipe::open(&folder.join(format!("{}.toml", preset.name))).unwrap();
         assert_eq!(Recipe::parse(&recipe.to_toml().unwrap()).unwrap(), recipe);

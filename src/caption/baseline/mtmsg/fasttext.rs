@@ -164,7 +164,7 @@ mod tests {
     use crate::nn::tests::error;
 
     fn fixture(name: &str) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny/fasttext").join(name)
+        crate::files::in_project("tests/fixtures/tiny/fasttext").join(name)
     }
 
     #[test]
