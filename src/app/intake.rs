@@ -20,21 +20,21 @@ const NEVER_OPENED: Duration = Duration::from_millis(250);
 type Found = Vec<Result<Vec<PathBuf>>>;
 
 /// An open dialog, and what its answer is for.
-pub struct Picking<Purpose = ()>(Option<(Purpose, Job<Option<PathBuf>>)>);
+pub struct Picking<Purpose = (), Picked = PathBuf>(Option<(Purpose, Job<Option<Picked>>)>);
 
-impl<Purpose> Default for Picking<Purpose> {
+impl<Purpose, Picked> Default for Picking<Purpose, Picked> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<Purpose> Picking<Purpose> {
-    pub fn start(&mut self, purpose: Purpose, dialog: Job<Option<PathBuf>>) {
+impl<Purpose, Picked> Picking<Purpose, Picked> {
+    pub fn start(&mut self, purpose: Purpose, dialog: Job<Option<Picked>>) {
         self.0 = Some((purpose, dialog));
     }
 
     /// What was picked, once it has been.
-    pub fn poll(&mut self, notices: &mut Notices) -> Option<(Purpose, PathBuf)> {
+    pub fn poll(&mut self, notices: &mut Notices) -> Option<(Purpose, Picked)> {
         let answer = self.0.as_ref()?.1.poll(drop)?;
         Some((self.0.take()?.0, answer.map_err(|error| notices.warn(error)).ok()??))
     }
@@ -89,9 +89,9 @@ impl Intake {
         self.dialogs.submit(|(), _| Ok(chosen(async { answer.await.map(|file| vec![file]) })?.pop()))
     }
 
-    pub fn pick_files(&self, title: &str, endings: &[&str]) -> Job<Vec<PathBuf>> {
+    pub fn pick_files(&self, title: &str, endings: &[&str]) -> Job<Option<Vec<PathBuf>>> {
         let answer = filtered(title, &endings.join(", "), endings).pick_files();
-        self.dialogs.submit(|(), _| chosen(answer))
+        self.dialogs.submit(|(), _| Ok(Some(chosen(answer)?).filter(|files| !files.is_empty())))
     }
 
     /// Takes up this frame's dropped files and pastes.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use eframe::egui::{Label, Ui};
 
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
 use crate::app::model::Task;
 use crate::app::theme::{CONTROL_HEIGHT, GAP, palette};
 use crate::app::{Shared, icons, widgets};
@@ -60,7 +60,7 @@ pub struct Errands {
     tasks: Vec<(PathBuf, Task<()>)>,
     pub messages: Vec<Result<String, String>>,
     outbox: String,
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
 }
 
 impl Errands {
@@ -71,7 +71,7 @@ impl Errands {
             tasks: Vec::new(),
             messages: Vec::new(),
             outbox: dirs::download_dir().or_else(dirs::home_dir).unwrap_or_default().display().to_string(),
-            picking: None,
+            picking: Picking::default(),
         }
     }
 
@@ -123,19 +123,10 @@ impl Errands {
         true
     }
 
-    /// What a dialog or a reader gave, once it has. Its failure is shown.
-    pub fn answer<T>(&mut self, job: &mut Option<Job<T>>) -> Option<T> {
-        let outcome = job.as_ref()?.poll(drop)?;
-        *job = None;
-        outcome.map_err(|error| self.messages = vec![Err(error.to_string())]).ok()
-    }
-
     pub fn poll(&mut self, shared: &mut Shared) -> Vec<Outcome> {
-        let mut picking = self.picking.take();
-        if let Some(folder) = self.answer(&mut picking).flatten() {
+        if let Some(((), folder)) = self.picking.poll(&mut shared.notices) {
             self.outbox = folder.display().to_string();
         }
-        self.picking = picking;
 
         let (mut outcomes, failure) = (Vec::new(), |error: crate::error::Error| Outcome::Told(Err(error.to_string())));
         self.tasks.retain_mut(|(_, task)| {
@@ -181,7 +172,7 @@ impl Errands {
             ui.label("Save in").on_hover_text("No file is overwritten: a name that is taken gets a number.");
             widgets::from_right(ui, |ui| {
                 if widgets::action(ui, icons::FOLDER, "Choose…", "The folder for the files that are saved here.") {
-                    self.picking = Some(intake.pick_folder("Choose where to save"));
+                    self.picking.start((), intake.pick_folder("Choose where to save"));
                 }
                 widgets::field(ui, &mut self.outbox, "Folder to save in", "A folder", None, ui.available_width() - GAP);
             });

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::commands::Command;
-use super::intake::Intake;
+use super::intake::{Intake, Picking};
 use super::theme::{self, GAP, HALF, palette};
 use super::train::Train;
 use super::{Shared, confirm};
@@ -48,7 +48,7 @@ pub struct Rate {
     setup: Setup,
     view: View,
     rating: Option<RatingScreen>,
-    picking: Option<Job<Vec<PathBuf>>>,
+    picking: Picking<(), Vec<PathBuf>>,
     deleting: Option<Listing>,
     wake: Wake,
 }
@@ -64,7 +64,7 @@ impl Rate {
             setup: Setup::new(data_folder, wake),
             view: View::Setup,
             rating: None,
-            picking: None,
+            picking: Picking::default(),
             deleting: None,
             wake: wake.clone(),
         };
@@ -120,7 +120,7 @@ impl Rate {
             }
             Command::OpenPack => {
                 let endings = [PACK_ENDING, RESULTS_ENDING, "csv", "tsv", "jsonl"];
-                self.picking = Some(intake.pick_files("Open a pack, results or a table of ratings", &endings));
+                self.picking.start((), intake.pick_files("Open a pack, results or a table of ratings", &endings));
             }
             Command::CreateStudy if self.shown().is_none() && !self.errands.is_busy() => {
                 self.setup.create(&self.shelf, &mut self.errands);
@@ -142,9 +142,8 @@ impl Rate {
         if let Some(listings) = self.listing.as_ref().and_then(|job| job.poll(drop)) {
             (self.listings, self.listing) = (listings.unwrap_or_default(), None);
         }
-        let picked = self.errands.answer(&mut self.picking);
-        self.open(picked.unwrap_or_default());
-        self.setup.poll(&mut self.errands);
+        self.picking.poll(&mut shared.notices).into_iter().for_each(|((), files)| self.open(files));
+        self.setup.poll(&mut shared.notices);
         match &mut self.view {
             View::Desk(desk) if self.rating.is_none() => desk.poll(),
             View::Pack(page) => page.poll(),

@@ -10,7 +10,8 @@ use eframe::egui::{Frame, Panel, Ui};
 use super::errands::{Errands, Outcome};
 use crate::app::commands::Command;
 use crate::app::contenders::{self, NAME_WIDTH};
-use crate::app::intake::Intake;
+use crate::app::intake::{Intake, Picking};
+use crate::app::notices::Notices;
 use crate::app::theme::{self, CONTROL_HEIGHT, LARGE_CONTROL_HEIGHT, WIDE, palette};
 use crate::app::train::Train;
 use crate::app::widgets::number;
@@ -18,7 +19,7 @@ use crate::app::{Shared, widgets};
 use crate::contender::Contender;
 use crate::dataset::Mode;
 use crate::files::{self, count};
-use crate::jobs::{Job, Wake};
+use crate::jobs::Wake;
 use crate::study::protocol::Preset;
 use crate::study::setup::{self, Order};
 use crate::study::{Shelf, Staffing};
@@ -31,7 +32,7 @@ pub struct Setup {
     /// Its pictures are whatever `pictures` has read.
     order: Order,
     pictures: Pictures,
-    picking_table: Option<Job<Option<PathBuf>>>,
+    picking_table: Picking,
 }
 
 impl Setup {
@@ -46,7 +47,12 @@ impl Setup {
             protocol: Preset::for_mode(Mode::Humour).protocol(),
             staffing: Staffing { raters: 5, per_item: 5, checks: 2, repeats: 4 },
         };
-        Self { name: "my-study".to_owned(), order, pictures: Pictures::new(data_folder, wake), picking_table: None }
+        Self {
+            name: "my-study".to_owned(),
+            order,
+            pictures: Pictures::new(data_folder, wake),
+            picking_table: Picking::default(),
+        }
     }
 
     /// A file is a system's captions once there are pictures.
@@ -59,15 +65,13 @@ impl Setup {
         }
     }
 
-    pub fn poll(&mut self, errands: &mut Errands) {
-        if self.pictures.poll(errands) {
+    pub fn poll(&mut self, notices: &mut Notices) {
+        if self.pictures.poll(notices) {
             self.order.split = None;
         }
-        errands
-            .answer(&mut self.picking_table)
-            .flatten()
-            .into_iter()
-            .for_each(|path| contenders::add_table(&mut self.order.systems, path));
+        if let Some(((), table)) = self.picking_table.poll(notices) {
+            contenders::add_table(&mut self.order.systems, table);
+        }
     }
 
     /// How many pictures the study will have at most.
@@ -141,7 +145,7 @@ impl Setup {
                 );
                 let has_own = self.pictures.found().is_some_and(|found| found.has_captions);
                 if contenders::show(ui, &mut self.order.systems, Some(has_own), train, &shared.model) {
-                    self.picking_table = Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl"]));
+                    self.picking_table.start((), intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl"]));
                 }
             });
             widgets::section(ui, |ui| questions::show(ui, &mut self.order.protocol));

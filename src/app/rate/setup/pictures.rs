@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use eframe::egui::{Ui, Vec2, vec2};
 
 use super::number;
-use crate::app::intake::Intake;
-use crate::app::rate::errands::Errands;
+use crate::app::intake::{Intake, Picking};
+use crate::app::notices::Notices;
 use crate::app::theme::{GAP, SMALL_CONTROL_HEIGHT};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
@@ -40,7 +40,7 @@ pub struct Pictures {
     samples: PathBuf,
     typed: String,
     worker: Worker<()>,
-    picking: Option<Job<Option<PathBuf>>>,
+    picking: Picking,
     reading: Option<Job<Found>>,
     found: Option<Result<Found>>,
     thumbnails: Thumbnails,
@@ -52,7 +52,7 @@ impl Pictures {
             samples: data_folder.join("samples"),
             typed: String::new(),
             worker: Worker::spawn("study pictures", (), wake.clone()),
-            picking: None,
+            picking: Picking::default(),
             reading: None,
             found: None,
             thumbnails: Thumbnails::new(2 * TILE.x as u32, wake),
@@ -84,8 +84,8 @@ impl Pictures {
     }
 
     /// Returns whether new pictures have been read.
-    pub fn poll(&mut self, errands: &mut Errands) -> bool {
-        errands.answer(&mut self.picking).flatten().into_iter().for_each(|path| self.open(path));
+    pub fn poll(&mut self, notices: &mut Notices) -> bool {
+        self.picking.poll(notices).into_iter().for_each(|((), path)| self.open(path));
         let Some(found) = self.reading.as_ref().and_then(|job| job.poll(drop)) else { return false };
         (self.found, self.reading) = (Some(found), None);
         true
@@ -99,11 +99,11 @@ impl Pictures {
         });
         ui.horizontal(|ui| {
             if widgets::action(ui, icons::FOLDER, "Folder…", "Pictures alone, or any data set that Train reads.") {
-                self.picking = Some(intake.pick_folder("Choose the study's pictures"));
+                self.picking.start((), intake.pick_folder("Choose the study's pictures"));
             }
             if widgets::action(ui, icons::FILE, "Table…", "A caption table in CSV or JSON Lines, or COCO's JSON.") {
-                self.picking =
-                    Some(intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
+                self.picking
+                    .start((), intake.pick_file("Choose a caption table", &["csv", "tsv", "jsonl", "json", "txt"]));
             }
             if widgets::action(ui, icons::PICTURE, "Samples", "The four sample pictures, with model-labelled captions.")
             {
