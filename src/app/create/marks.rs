@@ -37,6 +37,9 @@ pub struct Marks {
     /// Whether OCR is installed, which changes the benign score.
     reads: bool,
     looked: Instant,
+    /// Gives `lacking` and `reads` anew.
+    looking: Option<Job<(Vec<Network>, bool)>>,
+    looker: Worker<()>,
     known: HashMap<Question, Outcome>,
     working: Option<(Vec<Question>, Task<Vec<Outcome>>)>,
     pub download: Option<Download>,
@@ -55,6 +58,8 @@ impl Marks {
             lacking: Vec::new(),
             reads: false,
             looked: Instant::now(),
+            looking: None,
+            looker: Worker::spawn("score files", (), wake.clone()),
             known: HashMap::new(),
             working: None,
             download: None,
@@ -153,14 +158,20 @@ impl Marks {
             let scorer = shared.model.scorer();
             (self.choice, self.lacking, self.working) =
                 (scorer.choice().clone(), scorer.lacking(&Network::SCORES), None);
-            self.reads = scorer.perceiver.can_read();
+            (self.reads, self.looking) = (scorer.perceiver.can_read(), None);
             self.known.clear();
         }
         // Explain, a run or a command may have downloaded them.
-        if (!self.lacking.is_empty() || !self.reads) && self.looked.elapsed() > LOOK_EVERY {
+        if (!self.lacking.is_empty() || !self.reads) && self.looking.is_none() && self.looked.elapsed() > LOOK_EVERY {
             let scorer = shared.model.scorer();
-            (self.lacking, self.looked) = (scorer.lacking(&Network::SCORES), Instant::now());
-            if std::mem::replace(&mut self.reads, scorer.perceiver.can_read()) != self.reads {
+            let look = move |(): &mut (), _: &_| Ok((scorer.lacking(&Network::SCORES), scorer.perceiver.can_read()));
+            self.looking = Some(self.looker.submit(look));
+        }
+        let Some(found) = self.looking.as_ref().and_then(|job| job.poll(drop)) else { return };
+        (self.looking, self.looked) = (None, Instant::now());
+        if let Ok((lacking, reads)) = found {
+            self.lacking = lacking;
+            if std::mem::replace(&mut self.reads, reads) != reads {
                 self.known.retain(|question, _| !matches!(question, Question::One(Measure::Benign, ..)));
                 self.working = None;
             }
@@ -184,7 +195,7 @@ impl Marks {
             });
             if let Some(outcome) = outcome {
                 (self.download, self.problem) = (None, outcome.err());
-                self.lacking = shared.model.scorer().lacking(&Network::SCORES);
+                (self.lacking, self.looking) = (shared.model.scorer().lacking(&Network::SCORES), None);
             }
         }
         if let Some(found) = self.working.as_mut().and_then(|(_, task)| shared.model.poll(task, &mut shared.notices))
