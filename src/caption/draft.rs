@@ -21,6 +21,8 @@ const MAX_DESCRIBED: usize = 48;
 const GLIMPSE: f32 = 0.08;
 /// Starts the text where all of the likeliest tokens would lengthen the user's hashtag, as after "#new".
 const SPARE_START: &str = " The";
+/// Follows a given word that all of the likeliest tokens would lengthen.
+const SPARE_BREAK: &str = ",";
 
 /// What the next drawn token may be.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,13 +55,18 @@ pub struct Draft {
     rule: Rule,
     after_opening: Rule,
     nudge: Option<Nudge>,
-    spare_start: Option<u32>,
+    /// For each rule that can bar every likely token, what is written then.
+    spares: Vec<(Rule, u32)>,
     random: ChaCha8Rng,
 }
 
 impl Draft {
     pub fn for_batch(batch: &Batch, vocabulary: &Vocabulary) -> Result<Vec<Self>> {
         let steering = (batch.steering != Steering::NONE).then(|| Arc::new(batch.steering.clone()));
+        let spares = [
+            (Rule::Space, vocabulary.first_token(SPARE_START)?),
+            (Rule::WordBreak, vocabulary.first_token(SPARE_BREAK)?),
+        ];
         let draft = |number: usize| {
             let borrowed = batch.steering.opening_for(batch.mode, number).filter(|_| batch.opening.is_empty());
             let opening = borrowed.as_deref().unwrap_or(batch.opening);
@@ -76,9 +83,9 @@ impl Draft {
             let aim = batch.steering.aim_for(batch.mode, number).filter(|word| !opening.contains(word));
             let aim = vocabulary.phrase(&aim.unwrap_or_default())?;
             let nudge = steering.clone().map(|steering| Nudge { steering, aim });
-            let spare_start = (rule == Rule::Space).then(|| vocabulary.first_token(SPARE_START)).transpose()?;
+            let spares = spares.to_vec();
             let free = Self::free(batch.mode.into(), batch.temperature, batch.stream(number));
-            Ok(Self { forced: forced.into(), waiting: waiting.into(), rule, after_opening, nudge, spare_start, ..free })
+            Ok(Self { forced: forced.into(), waiting: waiting.into(), rule, after_opening, nudge, spares, ..free })
         };
         batch.numbers.clone().map(draft).collect()
     }
@@ -101,7 +108,7 @@ impl Draft {
             rule: Rule::Free,
             after_opening: Rule::Free,
             nudge: None,
-            spare_start: None,
+            spares: Vec::new(),
             random,
         }
     }
@@ -114,12 +121,16 @@ impl Draft {
 
     /// The token that may be forced next, whose log-probability [`Self::advance`] then needs.
     pub fn upcoming(&self) -> Option<u32> {
-        self.forced
-            .front()
-            .or(self.waiting.front())
-            .or(self.spare_start.as_ref())
-            .or(self.nudge.as_ref().and_then(|nudge| nudge.aim.first()))
-            .copied()
+        let given = self.forced.front().or(self.waiting.front()).copied();
+        given.or(self.aim().filter(|_| self.rule != Rule::Space)).or(self.spare())
+    }
+
+    fn aim(&self) -> Option<u32> {
+        self.nudge.as_ref()?.aim.first().copied()
+    }
+
+    fn spare(&self) -> Option<u32> {
+        self.spares.iter().find(|(rule, _)| *rule == self.rule).map(|(_, token)| *token)
     }
 
     /// Before any has been taken.
@@ -144,14 +155,14 @@ impl Draft {
         let (token, logprob) = match self.forced.pop_front() {
             Some(token) => (token, upcoming),
             None => {
-                let spare = self.spare_start.take().map(|token| (token, upcoming));
+                let spare = self.spare().and(self.upcoming()).map(|token| (token, upcoming));
                 let drawn = self.draw(top, upcoming, vocabulary).or(spare)?;
                 if self.ask == Ask::Plain {
                     let odds = top.iter().map(|&(token, logprob)| (token, (logprob - drawn.1).exp()));
                     self.glimpses.extend(odds.take_while(|&(_, odds)| odds >= GLIMPSE));
                 }
                 self.drawn += 1;
-                let is_aim = self.waiting.is_empty() && self.upcoming() == Some(drawn.0);
+                let is_aim = self.waiting.is_empty() && self.aim() == Some(drawn.0);
                 let written = self.follow(drawn.0, vocabulary).map_or(drawn, |opening| (opening, upcoming));
                 if let Some(nudge) = self.nudge.as_mut().filter(|_| is_aim) {
                     self.forced.extend(std::mem::take(&mut nudge.aim).into_iter().skip(1));
@@ -229,16 +240,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_caption_goes_on_when_every_likely_token_would_lengthen_the_hashtag() {
+    fn a_caption_goes_on_when_every_likely_token_would_lengthen_the_user_s_word() {
         let file = crate::files::in_project("tests/fixtures/tiny/model/tokenizer.json");
         let vocabulary = Vocabulary::open(&file, 1000, crate::caption::Writer::Quick).unwrap();
-        let batch = Batch { hashtag: Some("new"), ..Batch::usual(Mode::Sarcasm, 0..1) };
-        let mut draft = Draft::for_batch(&batch, &vocabulary).unwrap().remove(0);
         let top = [(vocabulary.first_token("s").unwrap(), -0.1)];
-        for _ in 0..=draft.forced.len() {
-            draft.advance(&top, -9.0, &vocabulary).unwrap();
+        for (batch, expected) in [
+            (Batch { hashtag: Some("new"), ..Batch::usual(Mode::Sarcasm, 0..1) }, "#new "),
+            (Batch { opening: "My cat", ..Batch::usual(Mode::Humour, 0..1) }, "My cat,"),
+        ] {
+            let mut draft = Draft::for_batch(&batch, &vocabulary).unwrap().remove(0);
+            for _ in 0..=draft.forced.len() {
+                let upcoming = draft.upcoming();
+                assert!(upcoming.is_some() && draft.advance(&top, -9.0, &vocabulary) == upcoming);
+            }
+            assert!(vocabulary.text(&draft.tokens).contains(expected) && draft.logprobs.last() == Some(&-9.0));
         }
-        assert!(vocabulary.text(&draft.tokens).contains("#new ") && draft.logprobs.last() == Some(&-9.0));
     }
 
     #[test]
