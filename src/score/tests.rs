@@ -1,7 +1,6 @@
 //! The scores against PyTorch's, which `scripts/score_reference.py` writes.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use rand::{Rng, SeedableRng};
 use serde::Deserialize;
