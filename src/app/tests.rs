@@ -352,7 +352,9 @@ fn steering_shapes_the_next_request() {
         .click("More options")
         .see("Avoiding diaries");
     assert_eq!(window.captions(), LINES[1..5]);
-    window.enter("Your own caption", "Breakfast is a human right").press(Key::Escape).press(Key::L).see("Earlier");
+    window.enter("Your own caption", "Breakfast is a human right").press(Key::Escape).press(Key::L);
+    // "Earlier" shows as soon as the writing starts, and the button is back once it has ended.
+    window.see("Earlier").see("Write captions");
     assert_eq!(window.captions()[..2], [LINES[3], "Breakfast is a human right"]);
 }
 
