@@ -234,10 +234,14 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 mod tests {
     use super::*;
 
-    /// Stands in for a busy machine, so that a test which does not wait for a job fails every time.
+    /// Stands in for a busy machine, which finds the tests and the code that count on one job ending before another.
+    /// Half of the threads keep their speed, and each other one waits its own part of the time before every job.
     pub fn lag() {
-        if let Some(milliseconds) = crate::files::variable("PUNCHLINE_TEST_LAG_MS") {
-            std::thread::sleep(std::time::Duration::from_millis(milliseconds.parse().unwrap()));
+        thread_local! {
+            static PART: f64 = rand::random_range(-1.0..1.0_f64).max(0.0);
+        }
+        if let Some(most) = crate::files::variable("PUNCHLINE_TEST_LAG_MS") {
+            std::thread::sleep(std::time::Duration::from_millis(most.parse().unwrap()).mul_f64(PART.with(|it| *it)));
         }
     }
 
