@@ -24,6 +24,8 @@ type Wanted = (PictureId, Design, u32);
 /// Lengths are in widths and heights of the meme.
 struct Measures {
     size: [u32; 2],
+    /// As it was painted. The design may have moved on.
+    layout: Layout,
     /// Each text's number, and where it is until it is dragged.
     homes: Vec<(usize, Rect)>,
     slack: Vec2,
@@ -53,7 +55,8 @@ impl Painter {
             .iter()
             .map(|it| (it.text, Rect::from_min_max(corner(it.home.x0, it.home.y0), corner(it.home.x1, it.home.y1))));
         let slack = corner(sheet.slack()[0].into(), sheet.slack()[1].into()).to_vec2();
-        let measures = Measures { size: sheet.size, homes: homes.collect(), slack, warning: sheet.warning() };
+        let (layout, homes) = (design.look.layout, homes.collect());
+        let measures = Measures { size: sheet.size, layout, homes, slack, warning: sheet.warning() };
         Ok((measures, widgets::colour_image(&picture::shrink_to_fit(&sheet.paint(pixels), LONGEST_SIDE))))
     }
 }
@@ -140,7 +143,7 @@ fn handles(ui: &mut Ui, place: Rect, measures: &Measures, design: &mut Design) {
             (within(design.shifts[text].into()), |at: eframe::egui::Pos2| place.lerp_inside(at.to_vec2()));
         let rect = Rect::from_min_max(corner(home.min + shift), corner(home.max + shift)).expand(HALF);
         let response = ui.interact(rect, ui.scope_id().with(text), Sense::click_and_drag());
-        let name = if design.look.layout == Layout::Classic {
+        let name = if measures.layout == Layout::Classic {
             ["Move the top text", "Move the bottom text"][text]
         } else {
             "Move the text"
