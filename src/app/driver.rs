@@ -1,7 +1,7 @@
 //! Drives the window in tests as a user would, finding controls by their accessible names.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use eframe::egui::accesskit::Toggled;
@@ -88,6 +88,20 @@ impl Window {
 
     pub fn chord(&mut self, modifiers: Modifiers, key: Key) -> &mut Self {
         self.harness.key_press_modifiers(modifiers, key);
+        self.harness.run_steps(3);
+        self
+    }
+
+    /// Stands in for a slow disk: the library does nothing until the result is dropped.
+    pub fn hold_library(&self) -> mpsc::Sender<()> {
+        let (hold, release) = mpsc::channel();
+        drop(self.harness.state().shared.store.read(move |_| Ok(release.recv().ok())));
+        hold
+    }
+
+    /// Until the window has heard of all that it has asked of the library.
+    pub fn await_library(&mut self) -> &mut Self {
+        self.harness.state().shared.store.read(|_| Ok(())).wait(drop).unwrap();
         self.harness.run_steps(3);
         self
     }

@@ -150,10 +150,12 @@ fn a_description_that_arrives_under_the_cursor_does_not_join_the_user_s() {
     let (home, script) = fresh();
     script.0.hold_loading.store(true, SeqCst);
     let mut window = Window::open(&home, &script, &[sample("cat"), sample("coffee")]);
+    let slow_disk = window.hold_library();
     window.click("Description");
     script.0.hold_loading.store(false, SeqCst);
     window.until("the model to reach the next picture", |_| script.0.prepared_widths.lock().unwrap().len() == 2);
-    window.harness.event(Event::Text("A yak.".into()));
+    drop(slow_disk);
+    window.await_library().harness.event(Event::Text("A yak.".into()));
     window.press(Key::Enter).see(LINES[0]);
     assert_eq!(window.harness.get_by_label("Description").value().as_deref(), Some("A yak."));
 }

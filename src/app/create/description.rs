@@ -68,7 +68,9 @@ impl Descriptions {
             Some(None) => {}
             Some(Some(stored)) => {
                 let stored = stored.map_err(|error| shared.notices.warn(error)).unwrap_or_default();
-                (known.correction, known.reading) = (known.correction().map(str::to_owned).or(stored), None);
+                // With nothing stored, an empty box under the cursor stays empty.
+                known.correction = known.correction().map(str::to_owned).or(stored).or(known.correction.take());
+                known.reading = None;
             }
         }
     }
