@@ -1,12 +1,13 @@
 //! Choosing a data set, and what was found in it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use eframe::egui::{Label, ScrollArea, Ui, Vec2, vec2};
 
 use crate::app::effort::Effort;
 use crate::app::intake::{Intake, Picking};
+use crate::app::store::Store;
 use crate::app::theme::{self, GAP, HALF, palette};
 use crate::app::thumbnails::Thumbnails;
 use crate::app::{icons, widgets};
@@ -34,6 +35,8 @@ pub struct Chooser {
     purpose: Purpose,
     /// What was read last.
     path: PathBuf,
+    /// A reading of the library waits until this is dropped, since the latest stars may not be in its file yet.
+    gate: Option<mpsc::Sender<()>>,
     thumbnails: Thumbnails,
     skips_open: bool,
 }
@@ -47,6 +50,7 @@ impl Chooser {
             state: Effort::Unasked,
             purpose: Purpose::Writing,
             path: PathBuf::new(),
+            gate: None,
             thumbnails: Thumbnails::new(2 * TILE.x as u32, wake),
             skips_open: false,
         }
@@ -76,8 +80,10 @@ impl Chooser {
     fn read(&mut self, path: PathBuf, prepare: fn(&Path) -> Result<()>) {
         self.typed.clear();
         self.path.clone_from(&path);
-        let purpose = self.purpose;
+        let (purpose, (gate, opened)) = (self.purpose, mpsc::channel());
+        self.gate = (files::name(&path) == library::FILE_NAME).then_some(gate);
         let job = self.worker.submit(move |(), reporter| {
+            let _ = opened.recv();
             if let Purpose::Sorting(scheme) = purpose {
                 return Ok((Arc::new(Material::Texts(LabelledSet::open(&path, scheme, reporter)?)), None));
             }
@@ -88,11 +94,14 @@ impl Chooser {
         discard(std::mem::replace(&mut self.state, job.into()));
     }
 
-    pub fn poll(&mut self, purpose: Purpose) {
+    pub fn poll(&mut self, purpose: Purpose, store: &Store) {
         if std::mem::replace(&mut self.purpose, purpose) != purpose && !matches!(self.state, Effort::Unasked) {
             let typed = self.typed.clone();
             self.read(self.path.clone(), |_| Ok(()));
             self.typed = typed;
+        }
+        if let Some(gate) = self.gate.take() {
+            drop(store.read(move |_| Ok(gate.send(()).ok())));
         }
         self.state.poll();
     }

@@ -60,7 +60,7 @@ impl Side {
         if let Some(((), path)) = self.picking.poll(&mut shared.notices) {
             self.chooser.open(path);
         }
-        self.chooser.poll(Purpose::Writing);
+        self.chooser.poll(Purpose::Writing, &shared.store);
         self.profile.poll();
         let set = self.chooser.captions().map(|(set, _)| set);
         let has_changed = set.map(Arc::as_ptr) != self.set.as_ref().map(Arc::as_ptr);

@@ -178,8 +178,11 @@ fn bad_data_a_bad_recipe_and_a_failed_run_each_say_why() {
     fs::write(&recipe, "[model]\nbase = 'no such folder'").unwrap();
     window.drop_file(&recipe).see("A recipe of your own");
 
-    window.click("Create").enter("Your own caption", "Mine").see("Mine: saliency").click("Star").click("Train");
-    window.click("My stars").see("1 picture with 1 caption").click("Start training");
+    window.click("Create").enter("Your own caption", "Mine").see("Mine: saliency");
+    let slow_disk = window.hold_library();
+    window.click("Star").click("Train").click("My stars");
+    drop(slow_disk);
+    window.see("1 picture with 1 caption").click("Start training");
     window.see("there is no such model folder").see("The run mine stopped before its end").see("Resume");
 }
 

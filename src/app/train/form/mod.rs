@@ -113,7 +113,7 @@ impl Form {
             self.recipe.model.set_start(if fits { start } else { AdapterChoice::None });
             self.followed = Some(choice.clone());
         }
-        self.data.poll(self.recipe.model.kind.purpose());
+        self.data.poll(self.recipe.model.kind.purpose(), &shared.store);
         self.outlook.follow(&self.recipe, self.data.set());
     }
 
