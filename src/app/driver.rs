@@ -26,7 +26,8 @@ impl Window {
 
     pub fn until(&mut self, what: &str, is_so: impl Fn(&Harness<Studio>) -> bool) -> &mut Self {
         let start = Instant::now();
-        while !is_so(&self.harness) {
+        // A picture that is still on its way would bring Create back, and be read anew.
+        while self.harness.state().intake.is_busy() || !is_so(&self.harness) {
             assert!(start.elapsed() < PATIENCE, "waited in vain for {what}: {:#?}", self.harness.root());
             std::thread::sleep(Duration::from_millis(1));
             self.harness.step();

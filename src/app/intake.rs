@@ -121,6 +121,11 @@ impl Intake {
         });
     }
 
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
     /// The pictures that have arrived since the last call.
     pub fn poll(&mut self, notices: &mut Notices) -> Vec<PathBuf> {
         let mut arrived = Vec::new();
