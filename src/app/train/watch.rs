@@ -10,6 +10,7 @@ use crate::app::notices::Notices;
 use crate::error::Result;
 use crate::files;
 use crate::jobs::{Job, Reporter, Wake, Worker};
+use crate::library::now_ms;
 use crate::train::runs::{History, Run, Runs, State, Status};
 use crate::train::{Recipe, Subject};
 
@@ -89,12 +90,14 @@ pub struct Watch {
     worker: Worker<Watcher>,
     waiting: Job<Vec<View>>,
     views: Arc<[View]>,
+    /// A run that was queued after this is news, even if it has ended between two looks.
+    last_queued_ms: i64,
 }
 
 impl Watch {
     pub fn new(runs: Runs, wake: &Wake) -> Self {
         let worker = Worker::spawn("watch", Watcher { runs, known: HashMap::new() }, wake.clone());
-        Self { waiting: worker.submit(Watcher::next_change), worker, views: Arc::default() }
+        Self { waiting: worker.submit(Watcher::next_change), worker, views: Arc::default(), last_queued_ms: now_ms() }
     }
 
     /// Oldest first.
@@ -106,7 +109,8 @@ impl Watch {
         let Some(outcome) = self.waiting.poll(drop) else { return };
         let views = outcome.unwrap_or_default();
         for View { run, status, .. } in &views {
-            let was_active = self.views.iter().any(|old| old.run == *run && old.status.state.is_active());
+            let was_active = status.queued_ms > self.last_queued_ms
+                || self.views.iter().any(|old| old.run == *run && old.status.state.is_active());
             match status.state {
                 State::Finished if was_active => notices.confirm(&format!("{} has finished", run.name()), None),
                 State::Failed | State::Interrupted if was_active => {
@@ -115,6 +119,7 @@ impl Watch {
                 _ => {}
             }
         }
+        self.last_queued_ms = views.iter().map(|view| view.status.queued_ms).fold(self.last_queued_ms, i64::max);
         self.views = views.into();
         self.waiting = self.worker.submit(Watcher::next_change);
     }
