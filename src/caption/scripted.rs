@@ -50,6 +50,8 @@ pub struct Switches {
     pub lacks_scores: AtomicBool,
     /// Of downloads.
     pub cache: Mutex<std::path::PathBuf>,
+    /// How many jobs a `hold_` switch has stopped, and how many of those were then cancelled.
+    pub held_jobs: AtomicUsize,
     pub cancelled_jobs: AtomicUsize,
     pub prepared_widths: Mutex<Vec<u32>>,
     /// What the next load, or else the next request, ends in. It may panic.
@@ -61,6 +63,7 @@ pub struct Script(pub Arc<Switches>);
 
 impl Script {
     fn wait(&self, switch: &AtomicBool, report: impl Fn() -> Result<()>) -> Result<()> {
+        self.0.held_jobs.fetch_add(switch.load(SeqCst).into(), SeqCst);
         while switch.load(SeqCst) {
             report().inspect_err(|_| _ = self.0.cancelled_jobs.fetch_add(1, SeqCst))?;
             std::thread::sleep(std::time::Duration::from_millis(2));

@@ -107,7 +107,11 @@ fn panes_compare_methods_and_models_and_say_when_rollouts_are_equal() {
 fn a_slow_method_shows_its_progress_and_can_be_cancelled() {
     let (_home, script, mut window) = explaining();
     script.0.hold_reading.store(true, SeqCst);
-    window.choose("Map", "Occlusion").see("Greying out each cell…").press(Key::Escape).see("It was cancelled.");
+    window.choose("Map", "Occlusion").see("Greying out each cell…");
+    window
+        .until("the job to be held", |_| script.0.held_jobs.load(SeqCst) == 1)
+        .press(Key::Escape)
+        .see("It was cancelled.");
     window.until("the job to stop", |_| script.0.cancelled_jobs.load(SeqCst) == 1);
     script.0.hold_reading.store(false, SeqCst);
     window.click("Go on").see("Legend: from 0 to 1.");
