@@ -160,8 +160,9 @@ type Task<S> = Box<dyn FnOnce(&mut S) + Send>;
 
 /// A thread that owns some state and runs jobs on it, in the order given.
 pub struct Worker<S> {
-    tasks: Sender<Task<S>>,
+    /// Dropped before `tasks`, whose end is the thread's. glibc can crash when it detaches a thread that is ending.
     thread: Option<JoinHandle<()>>,
+    tasks: Sender<Task<S>>,
     wake: Wake,
 }
 
@@ -266,6 +267,19 @@ mod tests {
         let failed = worker.submit::<()>(|_, _| panic!("out of jokes")).wait(|_| {});
         assert!(failed.unwrap_err().to_string().contains("out of jokes"));
         assert_eq!(worker.submit(|count, _| Ok(*count + 1)).wait(|_| {}).unwrap(), 1);
+    }
+
+    #[test]
+    fn a_dropped_worker_drops_its_state_on_its_own_thread() {
+        struct Witness(Sender<Option<String>>);
+        impl Drop for Witness {
+            fn drop(&mut self) {
+                self.0.send(std::thread::current().name().map(String::from)).unwrap();
+            }
+        }
+        let (sender, names) = mpsc::channel();
+        drop(Worker::spawn("owner", Witness(sender), Arc::new(|| {})));
+        assert_eq!(names.recv().unwrap().as_deref(), Some("owner"));
     }
 
     #[test]

@@ -23,7 +23,7 @@ const SKIPS_HEIGHT: f32 = 128.0;
 
 /// Freeing millions of captions takes long enough to be felt.
 pub fn discard(old: impl Send + 'static) {
-    std::thread::spawn(|| drop(old));
+    drop(Worker::spawn("discard", old, Arc::new(|| {})));
 }
 
 pub struct Chooser {
