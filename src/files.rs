@@ -75,14 +75,11 @@ pub fn make_folder_atomically(folder: &Path, fill: impl FnOnce(&Path) -> Result<
     let place = std::path::absolute(folder).at(folder)?;
     let parent = place.parent().unwrap_or(&place);
     fs::create_dir_all(parent).at(folder)?;
-    let holder = tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent).at(folder)?;
-    // Within the temporary folder, whose own permissions are a secret's.
-    let draft = holder.path().join("folder");
-    fs::create_dir(&draft).at(folder)?;
-    fill(&draft)?;
+    let draft = tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent).at(folder)?;
+    fill(draft.path())?;
     // Windows will not rename over an empty folder.
     let _ = fs::remove_dir(&place);
-    fs::rename(&draft, &place).at(folder)
+    fs::rename(draft.path(), &place).at(folder)
 }
 
 /// `None` if another holds it. The wait outlasts one who only looks, or who is just leaving.
