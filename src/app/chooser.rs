@@ -35,7 +35,7 @@ pub struct Chooser {
     purpose: Purpose,
     /// What was read last.
     path: PathBuf,
-    /// A reading of the library waits until this is dropped, since the latest stars may not be in its file yet.
+    /// A reading of the library waits for this, since the latest stars may not be in its file yet.
     gate: Option<mpsc::Sender<()>>,
     thumbnails: Thumbnails,
     skips_open: bool,
@@ -67,8 +67,7 @@ impl Chooser {
 
     /// A picture stands for its folder.
     pub fn open(&mut self, path: PathBuf) {
-        let folder = path.parent().filter(|_| picture::named_as_picture(&path)).map(Path::to_owned);
-        let path = folder.unwrap_or(path);
+        let path = picture::folder_for(&path).to_owned();
         self.read(path.clone(), |_| Ok(()));
         self.typed = path.display().to_string();
     }

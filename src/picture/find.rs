@@ -37,6 +37,11 @@ pub fn named_as_picture(file: &Path) -> bool {
     file.extension().is_some_and(|ending| EXTENSIONS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
+/// Where a folder is wanted, a picture stands for its own.
+pub fn folder_for(path: &Path) -> &Path {
+    path.parent().filter(|_| named_as_picture(path)).unwrap_or(path)
+}
+
 fn holds_picture(path: &Path) -> bool {
     let mut head = Vec::new();
     let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));

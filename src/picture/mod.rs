@@ -23,7 +23,7 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, Result};
 use crate::files;
 pub use check::check;
-pub use find::{EXTENSIONS, find, named_as_picture};
+pub use find::{EXTENSIONS, find, folder_for, named_as_picture};
 pub use resize::resize;
 
 /// The SHA-256 of a picture's file, so that a moved or renamed file is still the same picture.

@@ -88,8 +88,7 @@ impl Batches {
     /// A picture stands for its folder.
     pub fn propose(&mut self, path: &Path) {
         self.close_page();
-        let folder = path.parent().filter(|_| crate::picture::named_as_picture(path)).unwrap_or(path);
-        self.folder = folder.display().to_string();
+        self.folder = crate::picture::folder_for(path).display().to_string();
     }
 
     fn close_page(&mut self) {

@@ -65,7 +65,7 @@ impl Pictures {
 
     /// A picture stands for its folder.
     pub fn open(&mut self, path: PathBuf) {
-        let path = path.parent().filter(|_| picture::named_as_picture(&path)).unwrap_or(&path).to_owned();
+        let path = picture::folder_for(&path).to_owned();
         self.typed = path.display().to_string();
         self.read(path, |_| Ok(()));
     }
