@@ -189,6 +189,11 @@ pub fn name(path: &Path) -> String {
     name
 }
 
+/// Its [`name`] without the ending.
+pub fn stem(path: &Path) -> String {
+    name(&path.with_extension(""))
+}
+
 /// A file of the checkout, wherever the tests are run from.
 #[cfg(test)]
 pub fn in_project(path: &str) -> PathBuf {

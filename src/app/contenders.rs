@@ -63,7 +63,7 @@ fn add(systems: &mut Systems, name: &str, contender: Contender) {
 }
 
 pub fn add_table(systems: &mut Systems, path: PathBuf) {
-    add(systems, &files::name(&path.with_extension("")), Contender::Table(path));
+    add(systems, &files::stem(&path), Contender::Table(path));
 }
 
 /// The pictures' own captions are offered if `has_own` is given. Returns whether the user wants to pick a table.

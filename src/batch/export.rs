@@ -148,7 +148,7 @@ impl Export {
 
     /// `cat.jpg` gives `cat.txt`, or `cat.jpg.txt` where there is a `cat.png` too.
     fn targets(&self, items: &[Item], chosen: &[(&Item, String)]) -> Vec<PathBuf> {
-        let stem = |item: &Item| files::name(&item.path.with_extension(""));
+        let stem = |item: &Item| files::stem(&item.path);
         let mut uses = HashMap::<String, usize>::new();
         for name in items.iter().flat_map(|item| std::collections::HashSet::from([stem(item), item.name.clone()])) {
             *uses.entry(files::folded(&name)).or_default() += 1;

@@ -220,7 +220,7 @@ impl Batch {
     fn own_files(&self) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(&self.folder).at(&self.folder)?.flatten().map(|entry| entry.path());
         let is_own = |path: &PathBuf| {
-            let stem = files::name(&path.with_extension(""));
+            let stem = files::stem(path);
             ["jsonl", "lock"].iter().any(|ending| files::has_ending(path, ending))
                 && stem.strip_prefix(RESULTS).is_some_and(Shard::is_name)
         };

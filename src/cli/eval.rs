@@ -12,8 +12,7 @@ const BAD_ROWS_SHOWN: usize = 20;
 
 pub fn run(args: EvalArgs, choice: &ModelChoice, console: &mut Console) -> anyhow::Result<()> {
     let EvalArgs { references, split, mode, seed, pretokenized, scores, meteor_jar, spice_jar, .. } = args;
-    let tables =
-        args.predictions.into_iter().map(|path| Ok((files::name(&path.with_extension("")), Contender::Table(path))));
+    let tables = args.predictions.into_iter().map(|path| Ok((files::stem(&path), Contender::Table(path))));
     let systems =
         tables.chain(args.systems.iter().map(|typed| systems::parse(typed, choice))).collect::<Result<_, _>>()?;
     let (pictures, keep_in) = (args.count, files::data_folder().join(evaluate::FOLDER));

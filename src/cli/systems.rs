@@ -44,7 +44,7 @@ pub fn parse(typed: &str, choice: &ModelChoice) -> Result<(String, Contender)> {
         }
     };
     let usual = match (&contender, place) {
-        (Contender::Table(path), _) => files::name(&path.with_extension("")),
+        (Contender::Table(path), _) => files::stem(path),
         (_, Some(place)) => format!("{kind} {}", files::name(place)),
         _ => kind.to_owned(),
     };

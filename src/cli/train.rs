@@ -19,7 +19,7 @@ pub fn run(args: TrainArgs, flags: &ModelFlags, console: &mut Console) -> anyhow
     recipe.anchor(Path::new(""));
 
     let runs = Runs::in_data_folder(&files::data_folder());
-    let name = args.name.clone().unwrap_or_else(|| files::name(&args.recipe.with_extension("")));
+    let name = args.name.clone().unwrap_or_else(|| files::stem(&args.recipe));
     let earlier = if args.resume { earlier_run(&args, &runs, &name, &recipe)? } else { None };
     if earlier.is_none() {
         // Refused now, so that a slip in a path leaves no failed run behind.

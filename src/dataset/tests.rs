@@ -200,6 +200,22 @@ fn sidecars_give_a_caption_to_a_line() {
     assert_eq!(set.skipped.listed[0].file, "bare.jpg");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn sidecars_find_their_pictures_by_names_that_are_not_utf_8() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let home = folder(&[], &[]);
+    let files: [(&[u8], &[u8]); 4] =
+        [(b"\xe8.jpg", JPEG), (b"\xe8.txt", b"Grave"), (b"\xe9.jpg", JPEG), (b"\xe9.jpg.txt", b"Acute")];
+    for (name, bytes) in files {
+        std::fs::write(home.path().join(std::ffi::OsStr::from_bytes(name)), bytes).unwrap();
+    }
+    let mut found = rows(&open(&home).unwrap());
+    found.sort();
+    assert_eq!(found, ["%E8.jpg||unstated||Grave", "%E9.jpg||unstated||Acute"]);
+}
+
 #[test]
 fn stars_are_read_unless_their_picture_has_changed() {
     let home = folder(&["a.jpg", "replaced.jpg"], &[]);

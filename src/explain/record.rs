@@ -151,7 +151,7 @@ fn npy(map: &Map) -> Vec<u8> {
 
 /// Saves the figure in both formats and each record's values, in a new folder within `folder`, which it returns.
 pub fn export(folder: &Path, pixels: &RgbImage, records: &[Record], opacity: f32) -> Result<PathBuf> {
-    let picture = records.first().map(|record| files::name(&Path::new(&record.provenance.image).with_extension("")));
+    let picture = records.first().map(|record| files::stem(Path::new(&record.provenance.image)));
     let folder = files::new_folder(folder, &format!("{}-explained", picture.unwrap_or_default()))?;
     let figure = Figure::new(pixels, records, opacity);
     ["figure.png", "figure.svg"].iter().try_for_each(|name| figure.save(&folder.join(name)))?;

@@ -120,7 +120,7 @@ impl Meme {
 
     pub fn carry_out(&mut self, command: Command, shared: &Shared, intake: &Intake) {
         let (ending, folder) = (shared.settings.meme_format.ending(), save_folder(shared));
-        let name = move |source: &Path| format!("{}-meme.{ending}", files::name(&source.with_extension("")));
+        let name = move |source: &Path| format!("{}-meme.{ending}", files::stem(source));
         match command {
             Command::SaveMeme => self.deliver(Some(move |source: &Path| files::free_name(&folder, &name(source)))),
             Command::CopyMeme => self.deliver(None::<fn(&Path) -> PathBuf>),

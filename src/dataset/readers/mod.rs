@@ -171,7 +171,7 @@ impl Source {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+    files::stem(path).to_lowercase()
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -64,7 +64,7 @@ impl Form {
     /// A recipe, or else a data set.
     pub fn open(&mut self, path: PathBuf) {
         if files::has_ending(&path, "toml") {
-            let read = move |(): &mut (), _: &_| Ok((files::name(&path.with_extension("")), Recipe::open(&path)?));
+            let read = move |(): &mut (), _: &_| Ok((files::stem(&path), Recipe::open(&path)?));
             self.opening = Some(self.reader.submit(read));
         } else {
             self.data.open(path);
